@@ -1,0 +1,56 @@
+"""The ``ctx-fairseq`` program. Each command is a module with ``add_arguments(parser)`` and ``run(args)``."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from ctx_preprocessing.errors import InputError
+
+from ctx_fairseq import __version__
+
+COMMANDS = {
+    "prepare": "turn a raw parallel corpus into a data folder",
+    "index": "add document boundaries to a fairseq-preprocess folder",
+    "windows": "print the source and target windows of a split",
+    "translate": "translate raw text or a subtitle file",
+    "average": "average the parameters of checkpoints",
+    "evaluate": "score systems: BLEU, chrF3, significance and pronouns",
+    "analyze": "measure where attention goes, from a dump",
+    "heatmap": "draw attention matrices from a dump",
+    "cxmi": "measure how much a model gains from true context",
+    "contrastive": "score a model on a contrastive test set",
+    "report": "write one HTML file with tables, plots and an explorer",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. Only that command's module is imported."""
+    argv = sys.argv[1:] if argv is None else list(argv)
+    parser = argparse.ArgumentParser(prog="ctx-fairseq", description="Machine translation with context, on fairseq.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    parsers = {name: commands.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()}
+    if not argv or argv[0] not in COMMANDS:
+        parser.parse_args(argv)  # prints the help, the version or a usage error, and exits
+    command = importlib.import_module(f"{__name__}.{argv[0]}")
+    command.add_arguments(parsers[argv[0]])
+    args = parsers[argv[0]].parse_intermixed_args(argv[1:])
+
+    logging.basicConfig(format=f"ctx-fairseq {argv[0]}: %(message)s", level=logging.WARNING)
+    try:
+        command.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename is not None
+        message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
+        print(f"ctx-fairseq {argv[0]}: error: {message}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,1 @@
+"""Raw text to subword tokens and back. Installed as ``ctx_preprocessing``; needs neither torch nor fairseq."""
