@@ -1,1 +1,32 @@
+"""Machine translation with context (Tiedemann and Scherrer, 2017), as a fairseq plugin.
+
+Importing this package loads neither torch nor fairseq. The task, model and criterion are registered as soon as
+fairseq is imported, before or after.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ctx_fairseq import compat
+
+if TYPE_CHECKING:
+    from ctx_fairseq.generation.translator import Translator
+
 __version__ = "0.1.0"
+__all__ = ["Translator", "register"]
+
+
+def register() -> None:
+    """Register the task, the model and the criterion with fairseq. Calling it again does nothing."""
+    for name in ("fairseq", f"{__name__}.models", f"{__name__}.criterions", f"{__name__}.tasks"):
+        importlib.import_module(name)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Translator":
+        register()
+        return importlib.import_module(f"{__name__}.generation.translator").Translator
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+compat.install()

@@ -1,0 +1,1 @@
+"""Search, scoring, and translating whole documents."""

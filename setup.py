@@ -1,0 +1,55 @@
+"""Build ctx_fairseq, with the start-up hook that lets fairseq 0.12.2 load on current Python."""
+
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
+
+HERE = Path(__file__).parent
+HOOK = "ctx_fairseq/ctx_fairseq_startup.pth"
+
+
+class BuildWithHook(build_py):
+    """Put the hook at the top of site-packages, for wheels and editable installs alike."""
+
+    def run(self) -> None:
+        super().run()
+        top = self.get_finalized_command("install").install_lib if self.editable_mode else self.build_lib
+        self.mkpath(top)
+        self.copy_file(HOOK, top)
+
+
+setup(
+    name="ctx_fairseq",
+    version=re.findall(r'__version__ = "(.+)"', (HERE / "ctx_fairseq/__init__.py").read_text(encoding="utf-8"))[0],
+    description="Machine translation with context, as a fairseq plugin",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.10",
+    packages=[*find_packages(include=["ctx_fairseq", "ctx_fairseq.*"]), "ctx_preprocessing"],
+    package_dir={"ctx_preprocessing": "preprocessing"},
+    package_data={
+        "ctx_fairseq.analysis": [f"{folder}*.{kind}" for folder in ("", "*/") for kind in ("json", "html", "css", "js")]
+    },
+    include_package_data=False,
+    install_requires=[
+        "fairseq==0.12.2",
+        "torch>=2.6",  # the first release that loads checkpoints with weights_only by default
+        "numpy",
+        "sacrebleu>=2.4",
+        "sacremoses>=0.1.1",
+        "subword-nmt>=0.3.8",
+        "matplotlib>=3.7",
+        "pysubs2>=1.8",
+        "tqdm",
+        "webencodings",
+    ],
+    extras_require={
+        "dev": ["pytest", "hypothesis", "ruff", "mypy"],
+        "browser": ["playwright"],
+        "marian": ["pymarian"],
+    },
+    entry_points={"console_scripts": ["ctx-fairseq = ctx_fairseq.cli:main"]},
+    cmdclass={"build_py": BuildWithHook},
+)
