@@ -26,7 +26,9 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8", max_leng
             *lines, rest = (rest + text).split("\n")
             for offset, line in enumerate((*lines, rest), 1):
                 if len(line) > max_length:
-                    raise InputError(f"{name}:{number + offset}: line longer than the limit of {max_length:,} characters")
+                    raise InputError(
+                        f"{name}:{number + offset}: line longer than the limit of {max_length:,} characters"
+                    )
                 if "\0" in line:
                     raise InputError(f"{name}:{number + offset}: NUL bytes; for UTF-16 text, pass --encoding utf-16")
             number += len(lines)

@@ -1,0 +1,22 @@
+"""``ctx-fairseq index``"""
+
+import argparse
+
+from ctx_fairseq.data.folder import DataFolder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a folder made by fairseq-preprocess")
+    add("--split", default="train", help="(default: train)")
+    add("--docids", metavar="FILE", required=True, help="one document label per unit, or an OPUS .ids file")
+    add("-s", "--source-lang", metavar="LANG", help="if the folder holds several language pairs")
+    add("-t", "--target-lang", metavar="LANG")
+    add("--replace", action="store_true", help="overwrite an index that has other boundaries")
+    add("--encoding", default="utf-8", help="of a file without a byte-order mark (default: utf-8)")
+
+
+def run(args: argparse.Namespace) -> None:
+    folder = DataFolder(args.data, args.source_lang, args.target_lang)
+    starts = folder.add_documents(args.split, args.docids, args.encoding, args.replace)
+    print(f"Documents in {args.split}: {len(starts):,}")

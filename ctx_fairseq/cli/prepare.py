@@ -1,0 +1,98 @@
+"""``ctx-fairseq prepare``"""
+
+import argparse
+import os
+from dataclasses import fields
+from pathlib import Path
+
+from ctx_fairseq.data.folder import DataFolder
+from ctx_fairseq.data.learning import VocabularyOptions
+from ctx_fairseq.data.lexicon import Lexicon
+from ctx_fairseq.data.preparation import Summary, prepare
+from ctx_preprocessing.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "A CORPUS is a PREFIX (for PREFIX.de and PREFIX.en, plain or .gz), an OPUS .zip or a WMT .xml. "
+        "Documents are marked by a blank line on both sides, by PREFIX.docids or by OPUS's PREFIX.ids."
+    )
+    add = parser.add_argument
+    add("-s", "--source-lang", metavar="LANG", help="such as de")
+    add("-t", "--target-lang", metavar="LANG", help="such as en")
+    add("--train", metavar="CORPUS", action="append", default=[], help="training text")
+    add("--valid", metavar="CORPUS", action="append", default=[], help="validation text")
+    add("--test", metavar="CORPUS", action="append", default=[], help="test text; several become test, test1, ...")
+    add("--out", metavar="DATA", required=True, help="the folder to make")
+    add("--encoding", default="utf-8", help="of text without a byte-order mark (default: utf-8)")
+    add(
+        "--workers", metavar="N", type=int, default=min(os.cpu_count() or 1, 8), help="processes (default: %(default)s)"
+    )
+
+    add = parser.add_argument_group("vocabulary").add_argument
+    add("--bpe-merges", metavar="N", type=int, help=f"(default: {VocabularyOptions.bpe_merges})")
+    add("--joint-bpe", action="store_true", default=None, help="one set of codes and one dictionary for both sides")
+    add("--bpe-threshold", metavar="N", type=int, help="split pieces seen fewer than N times further (default: 1)")
+    add("--source-words", action="store_true", default=None, help="whole words on the source side, without BPE")
+    add("--vocab-size", metavar="N", type=int, help="the most symbols in the source (or joint) dictionary")
+    add("--min-count", metavar="N", type=int, help="to enter that dictionary (default: 1, or 2 with --source-words)")
+    add("--like", metavar="CKPT", help="reuse the vocabulary of a checkpoint or a data folder")
+
+
+def run(args: argparse.Namespace) -> None:
+    if len(args.train) > 1 or len(args.valid) > 1:
+        raise InputError("only --test may be given twice; join the other corpora, with a blank line between them")
+    if args.workers < 1:
+        raise InputError(f"--workers {args.workers}: must be at least 1")
+    corpora = {
+        f"{name}{number or ''}": path
+        for name in ("train", "valid", "test")
+        for number, path in enumerate(getattr(args, name))
+    }
+    options = {
+        flag.name: value for flag in fields(VocabularyOptions) if (value := getattr(args, flag.name)) is not None
+    }
+    source, target = args.source_lang, args.target_lang
+    vocabulary: VocabularyOptions | Lexicon
+    if args.like:
+        if options:
+            raise InputError(
+                f"--{next(iter(options)).replace('_', '-')} conflicts with --like, which fixes the vocabulary"
+            )
+        vocabulary = _stored_lexicon(args.like, source, target)
+        source, target = source or vocabulary.source_lang, target or vocabulary.target_lang
+    elif source and target:
+        vocabulary = VocabularyOptions(**options)
+    else:
+        raise InputError("name the languages, as in -s de -t en")
+    summary = prepare(
+        corpora, args.out, source, target, vocabulary, encoding=args.encoding, workers=args.workers, progress=True
+    )
+    _print_summary(summary, args.out)
+
+
+def _stored_lexicon(path: str, source_lang: str | None, target_lang: str | None) -> Lexicon:
+    if Path(path).is_dir():
+        return DataFolder(path, source_lang, target_lang).lexicon
+    from ctx_fairseq.checkpoints import read_lexicon
+
+    return read_lexicon(path)
+
+
+def _print_summary(summary: Summary, out: str) -> None:
+    rows = [["split", "kept", "dropped", "documents"]]
+    rows[0] += [f"{lang} {column}" for lang in summary.symbols for column in ("pieces", "unknown")]
+    notes = []
+    for name, split in summary.splits.items():
+        dropped = split.half_blank if name == "train" else 0
+        rows.append([name, f"{split.units:,}", f"{dropped:,}", f"{split.documents:,}"])
+        for pieces, unknown in zip(split.pieces, split.unknown, strict=True):
+            rows[-1] += [f"{pieces:,}", f"{unknown / max(pieces, 1):.2%}"]
+        if split.half_blank:
+            notes.append(f"{name}: pairs blank on one side, {'dropped' if dropped else 'kept'}: {split.half_blank:,}")
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells in rows:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+    notes.append("Dictionaries: " + ", ".join(f"{size:,} {lang} symbols" for lang, size in summary.symbols.items()))
+    notes.append(f"{out} was already prepared from this text with these flags" if summary.reused else f"Wrote {out}")
+    print(*notes, sep="\n")

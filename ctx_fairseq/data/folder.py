@@ -1,0 +1,142 @@
+"""A data folder, written by ``ctx-fairseq prepare`` or by ``fairseq-preprocess``."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import StrPath, read_lines, write_text
+from ctx_preprocessing.pipeline import Pipeline
+from ctx_preprocessing.stored import FORMAT_VERSION, read_json
+
+from .document_index import document_index_path, read_document_index, starts_from_labels, write_document_index
+from .indexed import index_path, values_path
+from .lexicon import SPECIAL_SYMBOLS, Lexicon
+from .units import StoredUnits
+
+logger = logging.getLogger(__name__)
+
+MANIFEST = "prepared.json"
+
+
+@dataclass(frozen=True)
+class Split:
+    source: StoredUnits
+    target: StoredUnits | None
+    doc_starts: np.ndarray  # the first unit of each document
+
+
+class DataFolder:
+    """The languages default to those in the files' names. As in fairseq, they may be given the other way round."""
+
+    def __init__(self, path: StrPath, source_lang: str | None = None, target_lang: str | None = None) -> None:
+        self.path = Path(path)
+        if not self.path.is_dir():
+            raise InputError(f"{path}: no such data folder; ctx-fairseq prepare makes one")
+        self.manifest = _read_manifest(self.path / MANIFEST)
+        source, target = self._languages(source_lang, target_lang)
+        symbols = self._symbols(source), self._symbols(target)
+        self.lexicon = Lexicon(source, target, *symbols, self._pipeline(source), self._pipeline(target))
+
+    def has_split(self, name: str) -> bool:
+        return self._find(name) is not None
+
+    def split(self, name: str) -> Split:
+        stem, source = self._source(name)
+        prefix, target = Path(f"{stem}.{self.lexicon.target_lang}"), None
+        is_ours = self.manifest is not None and name in self.manifest["splits"]
+        if is_ours or index_path(prefix).exists() or values_path(prefix).exists():
+            target = StoredUnits(prefix, len(self.lexicon.target_symbols))
+            if len(target) != len(source):
+                raise InputError(f"{stem}: {len(source):,} source units, but {len(target):,} target units")
+        index = document_index_path(stem)
+        if is_ours or index.exists():
+            return Split(source, target, read_document_index(index, len(source)))
+        logger.warning("%s has no document index, so it is one document; ctx-fairseq index adds one", stem)
+        return Split(source, target, np.zeros(1, dtype=np.int64))
+
+    def add_documents(self, name: str, labels: StrPath, encoding: str = "utf-8", replace: bool = False) -> list[int]:
+        """Index a split from a file with one label per unit, and return the starts of its documents."""
+        stem, source = self._source(name)
+        starts, index = starts_from_labels(labels, len(source), encoding), document_index_path(stem)
+        if index.exists() and not replace and read_json(index, starts=list)["starts"] != starts:
+            raise InputError(f"{index} exists and has other boundaries; --replace overwrites it")
+        write_document_index(index, starts, len(source))
+        return starts
+
+    def _source(self, name: str) -> tuple[Path, StoredUnits]:
+        stem = self._find(name)
+        if stem is None:
+            names = sorted({path.name.partition(".")[0] for path in self.path.glob("*.idx")})
+            raise InputError(f"{self.path} has no split '{name}'; it has {', '.join(filter(self.has_split, names))}")
+        source = StoredUnits(Path(f"{stem}.{self.lexicon.source_lang}"), len(self.lexicon.source_symbols))
+        if not len(source):
+            raise InputError(f"{stem}: the split is empty")
+        return stem, source
+
+    def _find(self, name: str) -> Path | None:
+        source, target = self.lexicon.source_lang, self.lexicon.target_lang
+        for pair in (f"{source}-{target}", f"{target}-{source}"):
+            prefix = self.path / f"{name}.{pair}.{source}"
+            if index_path(prefix).exists() or values_path(prefix).exists():
+                return self.path / f"{name}.{pair}"
+        return None
+
+    def _languages(self, source: str | None, target: str | None) -> tuple[str, str]:
+        if source and target and any(self.path.glob(f"*.{source}-{target}.*idx")):
+            return source, target
+        middles = {part for path in self.path.glob("*.idx") for part in path.name.split(".")[1:-2]}
+        pairs = [(left, right) for left, _, right in (part.partition("-") for part in sorted(middles)) if right]
+        if not pairs:
+            raise InputError(
+                f"{self.path}: not a data folder (no file like train.de-en.de.idx); see ctx-fairseq prepare"
+            )
+        for candidates in (pairs, [(right, left) for left, right in pairs]):
+            fitting = [pair for pair in candidates if source in (None, pair[0]) and target in (None, pair[1])]
+            if len(fitting) == 1:
+                return fitting[0]
+        held = ", ".join(map("-".join, pairs))
+        raise InputError(f"{self.path} holds {held}; choose its languages with --source-lang and --target-lang")
+
+    def _symbols(self, lang: str) -> list[str]:
+        path, symbols = self.path / f"dict.{lang}.txt", list(SPECIAL_SYMBOLS)
+        for number, line in enumerate(read_lines(path), 1):
+            symbol, _, count = line.rstrip().removesuffix(" #fairseq:overwrite").rpartition(" ")
+            if not symbol or not count.lstrip("-").isdigit():
+                raise InputError(f"{path}:{number}: expected a symbol, a space and a count")
+            symbols.append(symbol)
+        if self.manifest and (size := self.manifest["symbols"].get(lang, len(symbols))) != len(symbols):
+            raise InputError(f"{path}: truncated or edited ({len(symbols)} symbols instead of {size})")
+        return symbols
+
+    def _pipeline(self, lang: str) -> Pipeline | None:
+        state = self.manifest["pipelines"].get(lang) if self.manifest else None
+        return None if state is None else Pipeline.from_state(state, str(self.path / MANIFEST))
+
+
+def write_lexicon(folder: Path, lexicon: Lexicon, counts: tuple[Mapping[str, int], ...], **notes: Any) -> None:
+    """Write fairseq's two dictionaries, with the given counts, and the manifest, with ``notes`` added."""
+    langs = lexicon.source_lang, lexicon.target_lang
+    symbols = dict(zip(langs, (lexicon.source_symbols, lexicon.target_symbols), strict=True))
+    pipelines = dict(zip(langs, (lexicon.source_pipeline, lexicon.target_pipeline), strict=True))
+    for lang, count in zip(langs, counts, strict=True):
+        with write_text(folder / f"dict.{lang}.txt") as stream:
+            stream.writelines(f"{symbol} {count.get(symbol, 0)}\n" for symbol in symbols[lang][len(SPECIAL_SYMBOLS) :])
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "splits": {},
+        **notes,
+        "symbols": {lang: len(symbols[lang]) for lang in langs},
+        "pipelines": {lang: pipeline.to_state() for lang, pipeline in pipelines.items() if pipeline},
+    }
+    with write_text(folder / MANIFEST) as stream:
+        json.dump(manifest, stream, ensure_ascii=False, indent=1)
+
+
+def _read_manifest(path: Path) -> dict[str, Any] | None:
+    return read_json(path, splits=dict, symbols=dict, pipelines=dict) if path.exists() else None

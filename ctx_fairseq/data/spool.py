@@ -1,0 +1,87 @@
+"""A tokenized corpus as numbers in a scratch file, so that every later step handles each distinct word once.
+
+A token's *code* is twice its word's number, plus one if it starts a sentence. That is all that truecasing depends on.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from typing import IO
+
+import numpy as np
+
+from ctx_preprocessing.truecaser import sentence_starts, uninformative
+
+
+@dataclass
+class Chunk:
+    """Some lines of one language, with word numbers of their own."""
+
+    words: list[str]
+    codes: np.ndarray
+    lengths: np.ndarray  # tokens per line
+    inside: dict[str, int]  # counts inside sentences, in order of first appearance there, for the truecaser
+
+
+def tokenize_chunk(lines: list[str], lang: str | None) -> Chunk:
+    """Tokenize raw lines, or with no ``lang`` split segmented lines at their spaces."""
+    tokenize = _tokenizer(lang) if lang else str.split
+    tokens: list[str] = []
+    inside: list[str] = []
+    starts: list[int] = []
+    lengths = []
+    for line in lines:
+        row = tokenize(line)
+        starts += [len(tokens) + position for position in sentence_starts(row)]
+        lengths.append(len(row))
+        tokens += row
+        for position in reversed(uninformative(row)):
+            del row[position]
+        inside += row
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    codes = 2 * np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens))
+    codes[starts] += 1
+    return Chunk(list(numbers), codes, np.array(lengths, np.int32), Counter(inside))
+
+
+class Spool:
+    """One side of one split."""
+
+    def __init__(self, scratch: IO[bytes]) -> None:
+        self.inside: Counter[str] = Counter()
+        self._numbers: dict[str, int] = defaultdict(count().__next__)
+        self._counts = np.zeros(0, np.int64)
+        self._scratch = scratch
+        self._shapes: list[tuple[int, int]] = []
+
+    def add(self, chunk: Chunk) -> None:
+        numbers = np.fromiter(map(self._numbers.__getitem__, chunk.words), np.int32, len(chunk.words))
+        codes = 2 * numbers[chunk.codes >> 1] + (chunk.codes & 1)
+        counts = np.bincount(codes, minlength=2 * len(self._numbers))
+        counts[: len(self._counts)] += self._counts
+        self._counts = counts
+        self.inside.update(chunk.inside)
+        self._scratch.writelines((codes.tobytes(), chunk.lengths.tobytes()))
+        self._shapes.append((len(codes), len(chunk.lengths)))
+
+    def types(self) -> Iterator[tuple[int, str, bool, int]]:
+        """Each code that occurs, in rising order, with its word, whether it starts a sentence, and its count."""
+        words, codes = list(self._numbers), np.flatnonzero(self._counts)
+        for code, occurrences in zip(codes.tolist(), self._counts[codes].tolist(), strict=True):
+            yield code, words[code >> 1], bool(code & 1), occurrences
+
+    def chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The codes and the line lengths, as they were added."""
+        self._scratch.seek(0)
+        for tokens, lines in self._shapes:
+            values = np.frombuffer(self._scratch.read(4 * (tokens + lines)), np.int32)
+            yield values[:tokens], values[tokens:]
+
+
+@lru_cache(maxsize=2)
+def _tokenizer(lang: str) -> Callable[[str], list[str]]:
+    from ctx_preprocessing.tokenizer import Tokenizer  # slow to import, and only the workers need it
+
+    return Tokenizer(lang)

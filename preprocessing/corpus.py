@@ -1,0 +1,155 @@
+"""Parallel corpora as they come: text files, the OPUS zip and WMT's XML, with their document boundaries."""
+
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from .documents import is_blank
+from .errors import InputError
+from .files import StrPath, decode_lines, read_lines
+from .limits import MAX_LINE_CHARS
+from .wmt import read_wmt
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    starts_document: bool
+    label: str  # the document's name, where the corpus has names
+
+
+class Corpus(Protocol):
+    """Can be read any number of times. At most one side of a pair is blank."""
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether the corpus names its documents, so that having only one is no oversight."""
+
+    def __iter__(self) -> Iterator[Pair]: ...
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file on disk or in an archive."""
+
+    name: str
+    lines: Callable[[], Iterator[str]]
+
+
+def open_corpus(path: StrPath, source_lang: str, target_lang: str, encoding: str = "utf-8") -> Corpus:
+    """Open ``PREFIX`` (for ``PREFIX.de`` and ``PREFIX.en``, plain or gzipped), an OPUS ``.zip`` or a WMT ``.xml``."""
+    path = Path(path)
+    if path.name.lower().endswith((".xml", ".xml.gz")):
+        return _Documents(read_wmt(path, source_lang, target_lang))
+    find = partial(_find_in_zip if path.suffix.lower() == ".zip" else _find_on_disk, path, encoding)
+    source, target = find(source_lang), find(target_lang)
+    if source is None or target is None:
+        lang = target_lang if source else source_lang
+        if path.suffix.lower() == ".zip":
+            raise InputError(f"{path}: holds no file that ends in .{lang}")
+        hint = f"; give the prefix, {path.with_suffix('')}" if path.is_file() else ""
+        raise InputError(f"{path}.{lang}: no such file, plain or .gz{hint}")
+    return _AlignedFiles(source, target, find("docids") or find("ids"))
+
+
+def document_labels(file: TextFile) -> Iterator[str]:
+    """One label per line: the first two columns of an OPUS ``.ids`` file, or the whole line of any other."""
+    is_opus = file.name.lower().endswith((".ids", ".ids.gz"))
+    for number, line in enumerate(file.lines(), 1):
+        if is_opus and not is_blank(line):
+            columns = line.split("\t", 2)
+            if len(columns) < 2:
+                raise InputError(
+                    f"{file.name}:{number}: expected OPUS's tab-separated columns; "
+                    "for one label per line, name the file .docids"
+                )
+            line = f"{columns[0]}\t{columns[1]}"
+        yield "" if is_blank(line) else line.strip()
+
+
+@dataclass(frozen=True)
+class _AlignedFiles:
+    source: TextFile
+    target: TextFile
+    labels: TextFile | None
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.labels is not None
+
+    def __iter__(self) -> Iterator[Pair]:
+        files, columns = [self.source, self.target], [self.source.lines(), self.target.lines()]
+        if self.labels:
+            files.append(self.labels)
+            columns.append(document_labels(self.labels))
+        starts, previous = True, ""
+        for number, row in enumerate(_aligned(files, columns), 1):
+            source, target, label = row if self.labels else (*row, "")
+            if is_blank(source) and is_blank(target):
+                starts = True
+                continue
+            if self.labels and not label:
+                raise InputError(f"{self.labels.name}:{number}: no label for this line of text")
+            yield Pair(source, target, starts or label != previous, label)
+            starts, previous = False, label
+
+
+@dataclass(frozen=True)
+class _Documents:
+    documents: list[tuple[str, list[tuple[str, str]]]]
+    is_labelled = True
+
+    def __iter__(self) -> Iterator[Pair]:
+        for label, pairs in self.documents:
+            for number, (source, target) in enumerate(pairs):
+                yield Pair(source, target, number == 0, label)
+
+
+def _aligned(files: list[TextFile], columns: Iterable[Iterator[str]]) -> Iterator[tuple[str, ...]]:
+    """Zip files of equal length. Spare blank lines at the end pass, unless the files are out of step before them."""
+    rows = zip_longest(*columns)
+    last: tuple[str, ...] = ()
+    for number, row in enumerate(rows):
+        if None not in row:
+            yield (last := row)
+            continue
+        counts, in_step = [number] * len(files), len({is_blank(line) for line in last}) == 1
+        while row:
+            counts = [count + (line is not None) for count, line in zip(counts, row, strict=True)]
+            in_step = in_step and all(line is None or is_blank(line) for line in row)
+            row = next(rows, ())
+        if not in_step:
+            sizes = ", ".join(f"{file.name} has {count}" for file, count in zip(files, counts, strict=True))
+            raise InputError(f"unequal numbers of lines: {sizes}")
+
+
+def _find_on_disk(prefix: Path, encoding: str, extension: str) -> TextFile | None:
+    for spelling in (extension, extension.upper()):
+        for suffix in ("", ".gz", ".GZ"):
+            path = Path(f"{prefix}.{spelling}{suffix}")
+            if path.is_file():
+                return TextFile(str(path), partial(read_lines, path, encoding, MAX_LINE_CHARS))
+    return None
+
+
+def _find_in_zip(path: Path, encoding: str, extension: str) -> TextFile | None:
+    def lines() -> Iterator[str]:
+        try:
+            with zipfile.ZipFile(path) as archive, archive.open(names[0]) as stream:
+                yield from decode_lines(stream, f"{path}/{names[0]}", encoding, MAX_LINE_CHARS)
+        except (zipfile.BadZipFile, RuntimeError) as error:  # RuntimeError: a password or an unknown compression
+            raise InputError(f"{path}: cannot unpack {names[0]} ({error})") from None
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            visible = (name for name in archive.namelist() if not Path(name).name.startswith("."))
+            names = [name for name in visible if name.lower().endswith(f".{extension.lower()}")]
+    except zipfile.BadZipFile:
+        raise InputError(f"{path}: not a whole zip file; was the download cut short?") from None
+    if len(names) > 1:
+        raise InputError(f"{path}: holds both {names[0]} and {names[1]}; unpack it and give one prefix")
+    return TextFile(f"{path}/{names[0]}", lines) if names else None

@@ -1,0 +1,79 @@
+"""One language's way from a raw line to subword pieces, and back."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from .bpe import LONGEST_LEARNED_WORD, Segmenter, join_pieces
+from .documents import drop_invisible
+from .errors import InputError
+from .stored import FORMAT_VERSION, checked
+from .truecaser import Truecaser
+
+if TYPE_CHECKING:  # importing sacremoses takes half a second, which training need not pay
+    from .detokenizer import Detokenizer
+    from .tokenizer import Tokenizer
+
+_NOT_TEXT = frozenset({"<s>", "<pad>", "</s>"})  # the tokenizer splits these where a user has typed them
+
+
+class Pipeline:
+    """Normalise, tokenize, truecase and split into pieces. Without a ``segmenter``, the pieces are whole words."""
+
+    def __init__(self, lang: str, truecaser: Truecaser, segmenter: Segmenter | None) -> None:
+        self.lang = lang
+        self.truecaser = truecaser
+        self.segmenter = segmenter
+
+    def encode(self, line: str) -> list[str]:
+        """The pieces of a raw line; none for a blank one."""
+        return [piece for word in self.truecaser(self._tokenizer(line)) for piece in self.split(word)]
+
+    def split(self, word: str) -> tuple[str, ...]:
+        """The pieces of one truecased token."""
+        return self.segmenter.split(word) if self.segmenter else (word,)
+
+    def decode(self, pieces: Iterable[str]) -> str:
+        """One line of finished text, from any pieces at all."""
+        return self._detokenizer(join_pieces(drop_invisible(piece) for piece in pieces if piece not in _NOT_TEXT))
+
+    def to_state(self) -> dict[str, Any]:
+        """Plain values. The lists are joined, because ``weights_only`` loads one long string far faster than many."""
+        segmenter = self.segmenter
+        return {
+            "format_version": FORMAT_VERSION,
+            "lang": self.lang,
+            "cased_forms": " ".join(self.truecaser.forms),
+            "bpe_merges": "\n".join(map(" ".join, segmenter.merges)) if segmenter else None,
+            "bpe_vocabulary": " ".join(sorted(segmenter.vocabulary)) if segmenter else "",
+        }
+
+    @classmethod
+    def from_state(cls, state: Any, where: str = "stored preprocessing") -> "Pipeline":
+        """The inverse of :meth:`to_state`. ``where`` names the file in an error."""
+        checked(state, where, lang=str, cased_forms=str, bpe_merges=(str, type(None)), bpe_vocabulary=str)
+        segmenter = None
+        if state["bpe_merges"] is not None:
+            merges = [tuple(line.split()) for line in state["bpe_merges"].splitlines()]
+            if any(len(pair) != 2 or len("".join(pair)) > LONGEST_LEARNED_WORD + len("</w>") for pair in merges):
+                raise InputError(f"{where}: damaged BPE codes")
+            segmenter = Segmenter(merges, state["bpe_vocabulary"].split())
+        return cls(state["lang"], Truecaser(state["cased_forms"].split()), segmenter)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and self.to_state() == other.to_state()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pipeline.from_state, (self.to_state(),)
+
+    @cached_property
+    def _tokenizer(self) -> "Tokenizer":
+        from .tokenizer import Tokenizer
+
+        return Tokenizer(self.lang)
+
+    @cached_property
+    def _detokenizer(self) -> "Detokenizer":
+        from .detokenizer import Detokenizer
+
+        return Detokenizer(self.lang)
