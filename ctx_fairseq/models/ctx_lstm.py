@@ -1,0 +1,71 @@
+"""ctx_lstm: an attention LSTM after the Helsinki NMT system, with layer norm, variational dropout and backoff."""
+
+from functools import partial
+from typing import Any
+
+from fairseq.models import FairseqEncoderDecoderModel, register_model, register_model_architecture
+from fairseq.tasks import FairseqTask
+from torch import Tensor
+
+from .arithmetic import Arithmetic
+from .config import PRESETS, ContextLSTMConfig, apply_preset, checked_config
+from .decoder import Decoder
+from .encoder import Encoder
+from .objective import Objective
+from .stepper import PlainStepper
+
+
+@register_model("ctx_lstm", dataclass=ContextLSTMConfig)
+class ContextLSTM(FairseqEncoderDecoderModel):
+    encoder: Encoder
+    decoder: Decoder
+
+    # `forward` takes an Objective, and then never holds the logits of a whole batch.
+    takes_objective = True
+
+    @classmethod
+    def build_model(cls, cfg: Any, task: FairseqTask) -> "ContextLSTM":
+        config = checked_config(cfg)
+        arithmetic = Arithmetic(plain=config.plain_lstm)
+        return cls(
+            Encoder(config, arithmetic, task.source_dictionary, task.cfg.max_source_positions),
+            Decoder(config, arithmetic, task.target_dictionary, task.cfg.max_target_positions),
+        )
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return self.decoder.arithmetic
+
+    @property
+    def reads_spellings(self) -> bool:
+        """Whether batches should bring `src_spellings` and `src_spelled` for out-of-vocabulary words."""
+        return self.encoder.characters is not None
+
+    def set_precision(self, precision: str) -> None:
+        """Choose the arithmetic of matrix products: auto, fp32 or bf16. The parameters keep their type."""
+        self.arithmetic.set_precision(precision)
+
+    def forward(
+        self,
+        src_tokens: Tensor,
+        src_lengths: Tensor,
+        prev_output_tokens: Tensor,
+        src_spellings: Tensor | None = None,
+        src_spelled: Tensor | None = None,
+        objective: Objective | None = None,
+    ) -> tuple[Tensor, Any]:
+        """Logits [B,T,V] and {"attn": [attention [B,T,S]]}; or, given an objective, what `Objective.loss` returns."""
+        source = self.encoder(src_tokens, src_lengths, src_spellings, src_spelled)
+        if objective is None:
+            return self.decoder(prev_output_tokens, source)
+        features, _ = self.decoder.extract_features(prev_output_tokens, source)
+        logits = self.decoder.output_layer(objective.select(features))
+        return objective.loss(logits.float().log_softmax(dim=-1))
+
+    def start_search(self, net_input: dict[str, Tensor]) -> PlainStepper:
+        """Encode a batch, and return the decoder's state before its first step."""
+        return PlainStepper(self.decoder, self.encoder.forward_non_torchscript(net_input))
+
+
+for _name, _preset in PRESETS.items():
+    register_model_architecture("ctx_lstm", _name)(partial(apply_preset, _preset))

@@ -1,0 +1,65 @@
+"""The encoder: embeddings with character backoff, read by a two-way LSTM."""
+
+from typing import NamedTuple
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.models import FairseqEncoder
+from torch import Tensor
+
+from .arithmetic import Arithmetic
+from .characters import CharacterEncoder
+from .config import ContextLSTMConfig
+from .layers import embedding
+from .lstm import TwoWayLSTM
+
+
+class Encoding(NamedTuple):
+    real: Tensor  # [B,S], False on padding
+    inputs: Tensor  # [B,S,E]   x_j
+    annotations: Tensor  # [B,S,2H]  a_j = [f_j ; b_j]
+    state: Tensor  # [B,H]     b_first
+    cell: Tensor  # [B,H]     cell_first
+
+
+class Encoder(FairseqEncoder):
+    def __init__(
+        self, config: ContextLSTMConfig, arithmetic: Arithmetic, dictionary: Dictionary, max_positions: int
+    ) -> None:
+        super().__init__(dictionary)
+        self.max_source_positions = max_positions
+        self.embed_scale = config.embed_scale
+        self.embed_tokens = embedding(dictionary, config.embed_dim)
+        self.characters = None if config.no_char_backoff else CharacterEncoder(config, arithmetic)
+        self.lstm = TwoWayLSTM(config, arithmetic, config.embed_dim, config.encoder_hidden_size)
+
+    def forward(
+        self,
+        src_tokens: Tensor,
+        src_lengths: Tensor | None = None,
+        src_spellings: Tensor | None = None,
+        src_spelled: Tensor | None = None,
+    ) -> Encoding:
+        """src_spelled [B,S] gives each token's row in src_spellings [W,C], or -1 for a word in the vocabulary."""
+        real = src_tokens.ne(self.dictionary.pad())
+        x = self._embed(src_tokens, src_spellings, src_spelled)
+        f, b = self.lstm(x, real)
+        return Encoding(real, x, torch.cat([f.states, b.states], dim=-1), b.state, b.cell)
+
+    def _embed(self, tokens: Tensor, spellings: Tensor | None, spelled: Tensor | None) -> Tensor:
+        x = self.embed_tokens(tokens) * self.embed_scale
+        if self.characters is None:
+            return x
+        if spellings is None or spelled is None:
+            return x + self.characters.zero() if torch.is_grad_enabled() else x
+        # The spelling takes the place of <unk>. What marks the token as context (cc_, a segment embedding) stays.
+        unknown = self.embed_tokens.weight[self.dictionary.unk()] * self.embed_scale
+        rare = spelled.ge(0)
+        words = self.characters(spellings).index_select(0, spelled[rare])
+        return x.index_put((rare,), x[rare] - unknown + words.to(x.dtype))
+
+    def reorder_encoder_out(self, encoder_out: Encoding, new_order: Tensor) -> Encoding:
+        return Encoding(*(part.index_select(0, new_order) for part in encoder_out))
+
+    def max_positions(self) -> int:
+        return self.max_source_positions

@@ -1,0 +1,7 @@
+"""The optimizer's step."""
+
+from fairseq.optim import FairseqOptimizer
+
+
+def optimizer_step(optimizer: FairseqOptimizer) -> None:
+    optimizer.step()
