@@ -1,0 +1,73 @@
+"""From subword pieces to words, and each output word's attention inside and outside its own segment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .dump import Record
+
+
+@dataclass(frozen=True)
+class Words:
+    """Merged pieces. Markers stay, each as a word of its own with the segment None."""
+
+    text: list[str]
+    segment: list[int | None]
+    starts: list[int]  # the index of each word's first piece
+
+
+def merge_pieces(pieces: Sequence[str], segments: Sequence[int | None] | None = None) -> Words:
+    """Join each piece that ends in ``@@`` to the next, but never across a marker or a segment's end."""
+    words = Words([], [], [])
+    continued = False
+    for index, (piece, segment) in enumerate(zip(pieces, segments or [0] * len(pieces), strict=True)):
+        joins = continued and segment == words.segment[-1]
+        continued = segment is not None and len(piece) > 2 and piece.endswith("@@")
+        if continued:
+            piece = piece[:-2]
+        if joins:
+            words.text[-1] += piece
+        else:
+            words.text.append(piece)
+            words.segment.append(segment)
+            words.starts.append(index)
+    return words
+
+
+@dataclass(frozen=True)
+class WordAttention:
+    """A record's attention between words: the columns of a word's pieces add up, and their rows average."""
+
+    source: Words
+    target: Words
+    weights: np.ndarray  # [target words, source words]
+
+    @classmethod
+    def of(cls, record: Record) -> "WordAttention":
+        source = merge_pieces(record.source, record.source_segment)
+        target = merge_pieces(record.target, record.target_segment)
+        sums = np.add.reduceat(np.add.reduceat(record.attention, source.starts, axis=1), target.starts, axis=0)
+        return cls(source, target, sums / np.diff([*target.starts, len(record.target)])[:, None])
+
+    def by_segment(self) -> np.ndarray:
+        """The weights on earlier segments, on the word's own, and on later ones: [3, target words, source words].
+
+        The rows and columns of markers are zero in all three.
+        """
+        source = np.array(self.source.segment, dtype=float)[None, :]  # None becomes NaN, which compares false
+        target = np.array(self.target.segment, dtype=float)[:, None]
+        return np.array([source > target, source == target, source < target]) * self.weights
+
+    def external_share(self, word: str | None = None) -> float:
+        """The proportion of external attention over all output words, or over the occurrences of one."""
+        parts = self.by_segment()
+        if word is not None:
+            parts = parts[:, [text.lower() == word.lower() for text in self.target.text]]
+        earlier, internal, later = parts.sum(axis=(1, 2))
+        return proportion(earlier + later, internal)
+
+
+def proportion(external: float, internal: float) -> float:
+    """external / (external + internal), or 0 when all attention went to markers."""
+    return float(external / (external + internal)) if external else 0.0

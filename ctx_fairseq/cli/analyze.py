@@ -1,0 +1,43 @@
+"""``ctx-fairseq analyze``: Tables 2, 3, 5, 6 and 7."""
+
+import argparse
+import logging
+
+from ctx_fairseq.analysis.attention import attention_statistics
+from ctx_fairseq.analysis.attention_summary import attention_json, totals_table, word_tables
+from ctx_fairseq.analysis.dump import read_dump
+from ctx_fairseq.analysis.systems import system_names
+from ctx_fairseq.analysis.tables2_3_5_6_word_attention import PRONOUNS
+from ctx_fairseq.analysis.tabular import Table
+
+from .analysis_flags import add_encoding_argument, add_format_arguments, add_word_table_arguments, output_stream, render
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dump", metavar="DUMP", help="written by --dump-attention")
+    add_word_table_arguments(parser)
+    text = "words whose ranks are shown too (default: %(default)s)"
+    parser.add_argument("--words", metavar="A,B", default=",".join(PRONOUNS), help=text)
+    text = "show only this table; may be repeated. 2 and 5 are one measure, and so are 3 and 6"
+    parser.add_argument("--table", action="append", choices=["total", "2", "3", "5", "6", "7"], help=text)
+    add_format_arguments(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", help="(default: standard output)")
+    add_encoding_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with output_stream(args.output) as stream:
+        statistics = attention_statistics(read_dump(args.dump, args.encoding))
+        if not statistics.has_context:
+            message = f"{args.dump}: there is no context to measure; every source is a single unit, as under 1+1"
+            if args.format == "text":
+                print(message, file=stream)
+                return
+            logging.warning("%s", message)
+
+        def tables() -> list[Table]:
+            found = [totals_table({system_names([args.dump])[0]: statistics})]
+            found += word_tables(statistics, args.min_freq, args.top, args.words.replace(",", " ").split())
+            return [table for table in found if not args.table or set(table.names) & set(args.table)]
+
+        stream.write(render(args.format, tables, lambda: attention_json(statistics, args.min_freq)))
