@@ -55,7 +55,8 @@ def convert(file: SubtitleFile, texts: Sequence[StyledText], format: str) -> str
     markup = replace(MARKUP["ass"], escape=lambda text: MARKUP["ass"].escape(MARKUP[format].escape(text)))
     if file.format in ("srt", "vtt"):
         texts = [StyledText(text.text, [(at, _convert_tag(tag, format)) for at, tag in text.tags]) for text in texts]
-    return file.as_substation([text.write(markup) for text in texts]).to_string(format)
+    written = file.as_substation([text.write(markup) for text in texts]).to_string(format)
+    return written.replace("<i></i>", "")  # pysubs2 writes this for each tag in a line whose style is italic
 
 
 def _convert_tag(tag: str, format: str) -> str:
