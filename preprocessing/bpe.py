@@ -1,18 +1,20 @@
 """Byte-pair encoding with subword-nmt: its merges and its pieces, with a heap in place of its search for each merge."""
 
+import copy
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from subword_nmt.apply_bpe import encode
-from subword_nmt.learn_bpe import get_pair_statistics, replace_pair, update_pair_statistics
+from subword_nmt.apply_bpe import check_vocab_and_split, encode
+from subword_nmt.learn_bpe import get_pair_statistics, update_pair_statistics
 
 Merge = tuple[str, str]
+_Symbols = tuple[str, ...]
 
 SEPARATOR = "@@"
 LONGEST_LEARNED_WORD = 200  # longer ones are noise, and learning from them takes time quadratic in their length
-_CACHED_WORDS = 1 << 17
+_CACHED_WORDS = 1 << 18
 
 
 class _LastFirst(tuple[str, str]):
@@ -38,7 +40,7 @@ def learn_merges(counts: Mapping[str, int], limit: int) -> Iterator[Merge]:
         yield pair
         limit -= 1
         changes: dict[Merge, int] = defaultdict(int)
-        update_pair_statistics(pair, replace_pair(pair, words, places), changes, places)
+        update_pair_statistics(pair, _merge_in_words(pair, words, places[pair]), changes, places)
         for other, change in changes.items():
             frequency[other] += change
             if change > 0 and frequency[other] > 1:
@@ -46,20 +48,43 @@ def learn_merges(counts: Mapping[str, int], limit: int) -> Iterator[Merge]:
         frequency[pair] = 0
 
 
+def _merge_in_words(
+    pair: Merge, words: list[tuple[_Symbols, int]], places: Mapping[int, int]
+) -> Iterator[tuple[int, _Symbols, _Symbols, int]]:
+    """subword-nmt's ``replace_pair``, without its new regular expression for each merge."""
+    apart, merged = " {}  {} ".format(*pair), " {}{} ".format(*pair)
+    for number, occurrences in places.items():
+        if occurrences > 0:
+            old, count = words[number]
+            new = tuple(f" {'  '.join(old)} ".replace(apart, merged).split())
+            words[number] = new, count
+            yield number, new, old, count
+
+
 class Segmenter:
-    """Splits a word into pieces, all but the last ending in ``@@``."""
+    """Splits a word into pieces, all but the last ending in ``@@``.
+
+    A piece outside ``vocabulary``, unless that is empty, is split again, as by ``apply-bpe --vocabulary``.
+    """
 
     def __init__(self, merges: Sequence[Merge], vocabulary: Iterable[str] = ()) -> None:
-        """With a ``vocabulary``, a piece outside it is split again, as by ``apply-bpe --vocabulary``."""
         self.merges = list(merges)
         self.vocabulary = frozenset(vocabulary)
-        self._ranks = {pair: rank for rank, pair in reversed(list(enumerate(self.merges)))}
-        self._parts = {left + right: (left, right) for left, right in self._ranks}
-        self.split = lru_cache(_CACHED_WORDS)(self._split)
+        ranks = {pair: rank for rank, pair in reversed(list(enumerate(self.merges)))}
+        self._parts = {left + right: (left, right) for left, right in ranks}
+        self._merge = lru_cache(_CACHED_WORDS)(lambda word: encode(word, ranks, {}, None, SEPARATOR, (0, 2), cache={}))
 
-    def _split(self, word: str) -> tuple[str, ...]:
-        *inner, last = encode(word, self._ranks, self._parts, self.vocabulary, SEPARATOR, (0, 2), cache={})
-        return (*(piece + SEPARATOR for piece in inner), last)
+    def restricted(self, vocabulary: Iterable[str]) -> "Segmenter":
+        """The same merges with another vocabulary. A word that either has merged is not merged again."""
+        other = copy.copy(self)
+        other.vocabulary = frozenset(vocabulary)
+        return other
+
+    def split(self, word: str) -> tuple[str, ...]:
+        symbols = self._merge(word)
+        if self.vocabulary:
+            symbols = check_vocab_and_split(symbols, self._parts, self.vocabulary, SEPARATOR)
+        return (*[symbol + SEPARATOR for symbol in symbols[:-1]], symbols[-1])
 
 
 def join_pieces(pieces: Iterable[str]) -> list[str]:

@@ -49,6 +49,7 @@ class Tokenizer:
         self._normaliser = MosesPunctNormalizer(moses_language(lang))
         self._moses = _Moses(moses_language(lang))
         self._alphanumeric = frozenset(self._moses.IsAlnum)
+        self._prefixes = frozenset(self._moses.NONBREAKING_PREFIXES + self._moses.NUMERIC_ONLY_PREFIXES)
         self._cached = lru_cache(_CACHED_WORDS)(self._tokenize_word)
 
     def __call__(self, line: str) -> list[str]:
@@ -71,7 +72,11 @@ class Tokenizer:
         return "a" if self._moses.islower(initial) else "0" if "0" <= initial <= "9" else "A"
 
     def _tokenize_word(self, word: str, before: str = "A", after: str = "A") -> tuple[str, ...]:
-        if self._alphanumeric.issuperset(word) and "DOTMULTI" not in word:  # Moses' own name for a run of dots
-            return (word,)
+        stem, mark = word[:-1], word[-1]
+        if self._alphanumeric.issuperset(stem) and "DOTMULTI" not in word:  # Moses' own name for a run of dots
+            if mark in self._alphanumeric:
+                return (word,)
+            if stem.isalpha() and (mark in ",?!" or (mark == "." and after != "a" and stem not in self._prefixes)):
+                return stem, mark
         tokens = self._moses.tokenize(f"{before} {word} {after}", escape=False)
         return tuple(tokens[len(before) : len(tokens) - len(after)])

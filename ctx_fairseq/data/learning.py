@@ -92,7 +92,7 @@ def _apply_threshold(
     before = _piece_counts(words, plain.split)
     if threshold == 0:
         return plain, before
-    segmenter = Segmenter(merges, (piece for piece, count in before.items() if count >= threshold))
+    segmenter = plain.restricted(piece for piece, count in before.items() if count >= threshold)
     if not segmenter.vocabulary:
         logger.warning("no %s piece occurs %d times, so --bpe-threshold has no effect", lang, threshold)
     if len(segmenter.vocabulary) in (0, len(before)):
