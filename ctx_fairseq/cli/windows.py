@@ -1,0 +1,30 @@
+"""``ctx-fairseq windows``: what a model is trained on, as in the paper's Figures 1 and 2."""
+
+import argparse
+
+from ..data.folder import DataFolder
+from ..data.windows import MARKERS, Framing, Window, Windows
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a data folder")
+    parser.add_argument("--split", default="test", help="default: %(default)s")
+    parser.add_argument("--context", default="2+1", metavar="N+M", help="units in a window (default: %(default)s)")
+    parser.add_argument("--context-marker", choices=MARKERS, default="break", help="default: %(default)s")
+    parser.add_argument("-s", "--source-lang", metavar="LANG", help="default: as in the folder")
+    parser.add_argument("-t", "--target-lang", metavar="LANG", help="default: as in the folder")
+    for side in ("source", "target"):
+        parser.add_argument(f"--max-{side}-positions", type=int, default=1024, metavar="N", help="as in training")
+
+
+def run(args: argparse.Namespace) -> None:
+    window = Window.parse(args.context, args.context_marker)
+    folder = DataFolder(args.data, args.source_lang, args.target_lang)
+    framing = Framing.of(window, folder.lexicon, args.max_source_positions, args.max_target_positions)
+    split = folder.split(args.split)
+    windows = Windows(framing, split.source, split.target, split.doc_starts)
+    for unit in range(len(windows)):
+        sides = [framing.source.pieces(windows.source(unit), show_prefix=True)]
+        if split.target is not None:
+            sides.append(framing.target.pieces(windows.target(unit)))
+        print(*(" ".join(pieces[:-1]) for pieces in sides), sep="\t")
