@@ -1,13 +1,32 @@
 """Build ctx_fairseq, with the start-up hook that lets fairseq 0.12.2 load on current Python."""
 
+import platform
 import re
 from pathlib import Path
 
-from setuptools import find_packages, setup
+from setuptools import Extension, find_packages, setup
 from setuptools.command.build_py import build_py
 
 HERE = Path(__file__).parent
 HOOK = "ctx_fairseq/ctx_fairseq_startup.pth"
+
+
+def kernels() -> list[Extension]:
+    """The CPU kernels, for AVX2. They are optional: torch operations stand in for them."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        return []
+    files = sorted(str(path.relative_to(HERE)) for path in (HERE / "ctx_fairseq/kernels/cpp").iterdir())
+    flags = "-std=c++17 -O3 -g0 -mavx2 -mfma -fopenmp -ffp-contract=fast -fno-math-errno -fvisibility=hidden"
+    return [
+        Extension(
+            "ctx_fairseq.kernels._avx2",
+            sources=[file for file in files if file.endswith(".cpp")],
+            depends=files,
+            extra_compile_args=flags.split(),
+            extra_link_args=["-fopenmp"],
+            optional=True,
+        )
+    ]
 
 
 class BuildWithHook(build_py):
@@ -51,5 +70,6 @@ setup(
         "marian": ["pymarian"],
     },
     entry_points={"console_scripts": ["ctx-fairseq = ctx_fairseq.cli:main"]},
+    ext_modules=kernels(),
     cmdclass={"build_py": BuildWithHook},
 )

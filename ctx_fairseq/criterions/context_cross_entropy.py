@@ -8,9 +8,10 @@ import torch
 from fairseq import metrics, utils
 from fairseq.criterions import FairseqCriterion, register_criterion
 from fairseq.dataclass import FairseqDataclass
+from fairseq.models import BaseFairseqModel
 from fairseq.tasks import FairseqTask
 from omegaconf import II
-from torch import Tensor, nn
+from torch import Tensor
 
 from ctx_preprocessing.errors import InputError
 
@@ -45,7 +46,7 @@ class ContextCrossEntropy(FairseqCriterion):
         self.label_smoothing = label_smoothing
         self.context_discount = context_discount
 
-    def forward(self, model: nn.Module, sample: dict[str, Any]) -> tuple[Tensor, int, dict[str, Any]]:
+    def forward(self, model: BaseFairseqModel, sample: dict[str, Any]) -> tuple[Tensor, int, dict[str, Any]]:
         target = sample["target"]
         real = target.ne(self.padding_idx)
         positions = real.flatten().nonzero()[:, 0]

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import torch
 from fairseq.models import FairseqEncoderDecoderModel, register_model, register_model_architecture
 from fairseq.tasks import FairseqTask
 from torch import Tensor
@@ -11,6 +12,8 @@ from .arithmetic import Arithmetic
 from .config import PRESETS, ContextLSTMConfig, apply_preset, checked_config
 from .decoder import Decoder
 from .encoder import Encoder
+from .fast.output import output_loss
+from .fast.stepper import FastStepper
 from .objective import Objective
 from .stepper import PlainStepper
 
@@ -58,13 +61,18 @@ class ContextLSTM(FairseqEncoderDecoderModel):
         source = self.encoder(src_tokens, src_lengths, src_spellings, src_spelled)
         if objective is None:
             return self.decoder(prev_output_tokens, source)
-        features, _ = self.decoder.extract_features(prev_output_tokens, source)
-        logits = self.decoder.output_layer(objective.select(features))
-        return objective.loss(logits.float().log_softmax(dim=-1))
+        features = objective.select(self.decoder.extract_features(prev_output_tokens, source)[0])
+        weight, bias = self.decoder.embed_tokens.weight, self.decoder.output_bias
+        dtype = self.arithmetic.dtype(weight)
+        # The fused loss takes its gradients before fairseq scales the loss, and in fp16 they would underflow.
+        if self.arithmetic.plain or dtype == torch.float16:
+            return objective.loss(self.decoder.output_layer(features).float().log_softmax(dim=-1))
+        return output_loss(features, weight, bias, objective, dtype)
 
-    def start_search(self, net_input: dict[str, Tensor]) -> PlainStepper:
+    def start_search(self, net_input: dict[str, Tensor]) -> PlainStepper | FastStepper:
         """Encode a batch, and return the decoder's state before its first step."""
-        return PlainStepper(self.decoder, self.encoder.forward_non_torchscript(net_input))
+        stepper = PlainStepper if self.arithmetic.plain else FastStepper
+        return stepper(self.decoder, self.encoder.forward_non_torchscript(net_input))
 
 
 for _name, _preset in PRESETS.items():

@@ -12,6 +12,7 @@ from .attention import Attention
 from .config import ContextLSTMConfig
 from .dropout import input_dropout, output_dropout, state_dropout
 from .encoder import Encoding
+from .fast.forcing import force
 from .layers import embedding, layer_norm, linear
 from .lstm import LSTMCell
 
@@ -61,13 +62,20 @@ class Decoder(FairseqIncrementalDecoder):
 
     def start(self, source: Encoding) -> tuple[Memory, Tensor, Tensor]:
         """The memory, h_0 [B,1,H] and c_0 [B,1,H]."""
-        shortcuts = None
+        apply, shortcuts = self.arithmetic.linear, None
         if self.source_readout is not None:
-            shortcuts = self.source_readout(self.input_dropout(torch.cat([source.annotations, source.inputs], dim=-1)))
-        memory = Memory(source.real, source.annotations, self.attention.key(source.annotations), shortcuts)
-        h = self.first_state_norm(self.first_state(source.state)).tanh()
-        c = self.first_cell_norm(self.first_cell(source.cell)).tanh()
+            both = torch.cat([source.annotations, source.inputs], dim=-1)
+            shortcuts = apply(self.source_readout, self.input_dropout(both))
+        memory = Memory(source.real, source.annotations, apply(self.attention.key, source.annotations), shortcuts)
+        h = self.first_state_norm(apply(self.first_state, source.state)).tanh()
+        c = self.first_cell_norm(apply(self.first_cell, source.cell)).tanh()
         return memory, h[:, None], c[:, None]
+
+    def split_input_weight(self) -> tuple[Tensor, Tensor]:
+        """The cell's weights on the previous word [4H,E] and on the context [4H,D]."""
+        words = self.embed_tokens.embedding_dim
+        on_word, on_context = self.cell.input.weight.split([words, self.cell.input.in_features - words], dim=1)
+        return on_word, on_context
 
     def embed(self, tokens: Tensor) -> Tensor:
         return self.embed_tokens(tokens) * self.embed_scale
@@ -84,21 +92,22 @@ class Decoder(FairseqIncrementalDecoder):
     def read_out(self, memory: Memory, word: Tensor, h: Tensor, alpha: Tensor) -> Tensor:
         """The features [B,K,E] that the output layer reads."""
         hidden = self.readout(h)
-        if self.word_readout is not None:
+        if self.word_readout is not None and memory.shortcuts is not None:
             hidden = hidden + self.word_readout(word) + alpha @ memory.shortcuts
         return self.readout_norm(hidden).tanh()
 
     def output_layer(self, features: Tensor) -> Tensor:
-        return nn.functional.linear(features, self.embed_tokens.weight, self.output_bias)
+        return self.arithmetic.affine(features, self.embed_tokens.weight, self.output_bias)
 
     def extract_features(self, prev_output_tokens: Tensor, encoder_out: Encoding) -> tuple[Tensor, dict[str, Any]]:
         """Teacher forcing: features [B,T,E] and attention [B,T,S], both 0 where the target is padding."""
         memory, h, c = self.start(encoder_out)
         real = prev_output_tokens.ne(self.dictionary.pad())
         words = self.input_dropout(self.embed(prev_output_tokens))
-        context_mask = self.input_dropout.mask(words, memory.annotations.size(-1)).expand(-1, words.size(1), -1)
+        context_mask = self.input_dropout.mask(words, memory.annotations.size(-1))
         state_mask = self.state_dropout.mask(words, self.cell.size)
-        features, alpha = self._force_plainly(memory, words, real, h, c, state_mask, context_mask)
+        run = Decoder._force_plainly if self.arithmetic.plain else force
+        features, alpha = run(self, memory, words, real, h, c, state_mask, context_mask)
         return self.output_dropout(features), {"attn": [alpha]}
 
     def _force_plainly(
@@ -112,6 +121,7 @@ class Decoder(FairseqIncrementalDecoder):
         context_mask: Tensor,
     ) -> tuple[Tensor, Tensor]:
         states, alphas = [], []
+        context_mask = context_mask.expand(-1, words.size(1), -1)
         for t in range(words.size(1)):
             new_h, new_c, alpha = self.step(memory, words[:, t, None], h * state_mask, c, context_mask[:, t, None])
             keep = real[:, t, None, None]

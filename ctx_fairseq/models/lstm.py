@@ -8,6 +8,9 @@ from torch import Tensor, nn
 from .arithmetic import Arithmetic
 from .config import ContextLSTMConfig
 from .dropout import input_dropout, state_dropout
+from .fast.linear import linear as fast_linear
+from .fast.packing import Packing
+from .fast.recurrence import CellInputs, recur
 from .layers import layer_norm, linear
 
 
@@ -32,6 +35,10 @@ class LSTMCell(nn.Module):
         i, f, o, g = (self.input(x) + self.recurrent(h)).chunk(4, dim=-1)
         c = f.sigmoid() * c + i.sigmoid() * g.tanh()
         return o.sigmoid() * self.norm(c).tanh(), c
+
+    def stacked_norm(self) -> Tensor | None:
+        """The layer norm's gain and bias [2,H], as the kernels take them."""
+        return torch.stack([self.norm.weight, self.norm.bias]).float() if isinstance(self.norm, nn.LayerNorm) else None
 
 
 class Reading(NamedTuple):
@@ -59,7 +66,7 @@ class LSTM(nn.Module):
         """x [B,S,D]; real [B,S] is False on padding, which may be on either side."""
         x = self.input_dropout(x)
         state_mask = self.state_dropout.mask(x, self.cell.size)[:, 0]
-        return self._read_plainly(x, real, state_mask)
+        return (self._read_plainly if self.arithmetic.plain else self._read_fast)(x, real, state_mask)
 
     def _read_plainly(self, x: Tensor, real: Tensor, state_mask: Tensor) -> Reading:
         h = c = torch.zeros_like(state_mask)
@@ -70,6 +77,15 @@ class LSTM(nn.Module):
             h, c = torch.where(keep, new_h, h), torch.where(keep, new_c, c)
             states[j] = h * keep
         return Reading(torch.stack([states[j] for j in sorted(states)], dim=1), h, c)
+
+    def _read_fast(self, x: Tensor, real: Tensor, state_mask: Tensor) -> Reading:
+        cell, packing = self.cell, Packing(real, self.reverse)
+        dtype = self.arithmetic.dtype(cell.input.weight)
+        gates = fast_linear(packing.pack(x), cell.input.weight, cell.input.bias, dtype)
+        zeros = gates.new_zeros(len(x), cell.size)
+        inputs = CellInputs(gates, cell.recurrent.weight, cell.stacked_norm(), zeros, zeros, packing.sort(state_mask))
+        states, last_cell, _ = recur(packing, dtype, inputs)
+        return Reading(*(part.to(x.dtype) for part in (packing.unpack(states), states[packing.last], last_cell)))
 
 
 class TwoWayLSTM(nn.Module):

@@ -8,6 +8,7 @@ from fairseq.models import ARCH_CONFIG_REGISTRY, ARCH_MODEL_REGISTRY
 
 import ctx_fairseq.criterions
 import ctx_fairseq.models  # noqa: F401
+from ctx_fairseq.kernels import native
 
 PAD, EOS, UNK = 1, 2, 3
 # No size is a multiple of the vector width or equal to another, so that tails and mixed-up strides show.
@@ -21,6 +22,15 @@ SIZES = {
     "recurrent_dropout": 0.3,
     "output_dropout": 0.2,
 }
+
+
+@pytest.fixture(params=["compiled", "torch"])
+def backend(request, monkeypatch):
+    """The compiled kernels, and their twins in torch operations."""
+    if request.param == "torch":
+        monkeypatch.setattr(native, "library", None)
+    elif native.library is None:
+        pytest.skip("the kernels were not built")
 
 
 @pytest.fixture

@@ -1,0 +1,88 @@
+"""Matrix products with fp32 inputs and results, whose operands may be rounded to a shorter type on the way."""
+
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from . import native
+
+PANEL = 16  # as in cpp/products.cpp
+
+
+class Matrix(Protocol):
+    """A right operand [K,N], rounded and laid out once for any number of products."""
+
+    def multiply(self, x: Tensor, add: Tensor | None = None, out: Tensor | None = None) -> Tensor:
+        """x [M,K] @ self + add [M,N] or [N]. `out` may be `add`."""
+
+
+def has_native_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def prepare(matrix: Tensor, dtype: torch.dtype) -> Matrix:
+    """Get `matrix` ready for products in `dtype`."""
+    if dtype == torch.bfloat16 and not has_native_bf16(matrix.device):
+        return EmulatedBf16Matrix(matrix)
+    return PackedMatrix(matrix) if dtype == torch.float32 and native.serves(matrix) else TorchMatrix(matrix, dtype)
+
+
+class TorchMatrix:
+    """Multiplies with torch, which rounds the operands and the finished product to `dtype`."""
+
+    def __init__(self, matrix: Tensor, dtype: torch.dtype) -> None:
+        self.matrix = matrix.to(dtype)
+
+    def multiply(self, x: Tensor, add: Tensor | None = None, out: Tensor | None = None) -> Tensor:
+        x = x.to(self.matrix.dtype)
+        if out is None:
+            out = x.new_empty(len(x), self.matrix.size(1), dtype=torch.float32)
+        if x.dtype == torch.float32:
+            return torch.mm(x, self.matrix, out=out) if add is None else torch.addmm(add, x, self.matrix, out=out)
+        return _finish(x @ self.matrix, add, out)
+
+
+class EmulatedBf16Matrix:
+    """Rounds as `TorchMatrix` does in bf16, but multiplies in fp32: without the hardware, torch's bf16 is very slow."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        self.exact = prepare(matrix.bfloat16().float(), torch.float32)
+
+    def multiply(self, x: Tensor, add: Tensor | None = None, out: Tensor | None = None) -> Tensor:
+        product = self.exact.multiply(x.bfloat16().float())
+        return _finish(product.bfloat16(), add, product if out is None else out)
+
+
+class PackedMatrix:
+    """Multiplies in fp32 with cpp/products.cpp. torch would pack the matrix again for each step's few rows."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        self.depth, self.columns = matrix.shape
+        self.packed = matrix.new_empty(-(-self.columns // PANEL), self.depth, PANEL, dtype=torch.float32)
+        native.call("pack", *_as_stored(matrix), self.packed)
+
+    def multiply(self, x: Tensor, add: Tensor | None = None, out: Tensor | None = None) -> Tensor:
+        shape = x.size(0), self.columns
+        if out is None:
+            out = self.packed.new_empty(shape)
+        if x.size(1) != self.depth or out.shape != shape:
+            raise ValueError(f"{list(x.shape)} times {[self.depth, self.columns]} is not {list(out.shape)}")
+        if add is not None and add is not out:
+            add = add.float().expand(shape)
+        native.call("multiply", *_as_stored(x), self.packed, add, out)
+        return out
+
+
+def _finish(product: Tensor, add: Tensor | None, out: Tensor) -> Tensor:
+    return out.copy_(product) if add is None else torch.add(add.float(), product, out=out)
+
+
+def _as_stored(matrix: Tensor) -> tuple[Tensor, bool]:
+    """The matrix or its transpose, whichever has dense rows, and whether it is the transpose."""
+    matrix = matrix.float()
+    if native.has_dense_rows(matrix):
+        return matrix, False
+    return (matrix.T, True) if matrix.stride(0) == 1 else (matrix.contiguous(), False)
