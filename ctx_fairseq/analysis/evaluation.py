@@ -33,8 +33,10 @@ class Evaluation:
 
     @cached_property
     def pronouns(self) -> PronounResults | None:
-        """None for a corpus without sources."""
-        return None if self.corpus.sources is None else judge_pronouns(self.corpus, self.systems, self.rules)
+        """None for a corpus that lacks a side."""
+        if self.corpus.sources is None or self.corpus.references is None:
+            return None
+        return judge_pronouns(self.corpus, self.systems, self.rules)
 
     def tables(self, names: Sequence[str] = ("1", "4", "8", "8-tests")) -> list[Table]:
         """Those of the named tables that apply. "8-lines" lists the lines on which the systems differ."""

@@ -126,7 +126,7 @@ def pronoun_tables(results: PronounResults) -> list[Table]:
         f"{results.unclassified:,} could not be classed by the reference and are left out."
     )
     if lines := results.differing_lines:
-        shown = ", ".join(map(str, lines[:10])) + (", ... (--table 8-lines lists them)" if len(lines) > 10 else ".")
+        shown = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else ".")
         tests.notes.append(f"The systems differ on {len(lines):,} lines: {shown}")
     return [table, tests] if tests.rows else [table]
 

@@ -1,7 +1,8 @@
 import json
+from types import SimpleNamespace
 
 import pytest
-from analysis.samples import REFERENCES, SOURCES, write
+from analysis.samples import REFERENCES, SOURCES, fake_score, write
 
 from ctx_fairseq.cli import main
 
@@ -27,3 +28,17 @@ def command(capsys):
         return err if fails else json.loads(out) if "--json" in line else out
 
     return run
+
+
+@pytest.fixture
+def fake_model(monkeypatch):
+    """Have the commands score with `fake_score`, under the given window. Gives a checkpoint's name."""
+
+    def install(context):
+        source, target = map(int, context.split("+"))
+        window = SimpleNamespace(source=source, target=target)
+        model = SimpleNamespace(score=fake_score, window=window, source_lang="de", target_lang="en")
+        monkeypatch.setattr("ctx_fairseq.cli.model_flags.load_translator", lambda args: model)
+        return "model.pt"
+
+    return install

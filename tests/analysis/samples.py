@@ -5,6 +5,10 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
+from ctx_fairseq.analysis.corpus import read_corpus
+from ctx_fairseq.analysis.cxmi import measure_cxmi
+from ctx_fairseq.analysis.dump import read_dump
+
 MARKERS = ("_BREAK_", "</s>")
 
 
@@ -83,3 +87,9 @@ def system_dump(path, context, pronouns=("them", "her", "it")):
             last["attention"][-3] = [0, 0, 0, 0.6, 0, 0, 0, 0, 0.2, 0, 0.2]
         records.append(last)
     return write_dump(path, *records)
+
+
+def stored_cxmi(path, dump, size):
+    """What `ctx-fairseq cxmi -o` writes for `fake_score`, on test.de and test.en."""
+    result = measure_cxmi(fake_score, size, read_corpus("test.en", "test.de"), list(read_dump(dump)))
+    return write(path, json.dumps(result.to_json()))

@@ -1,0 +1,109 @@
+"""CXMI (Fernandes et al., 2021): how much likelier a translation is with its true context than with a control."""
+
+import logging
+import random
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from ctx_preprocessing.errors import InputError
+
+from .corpus import Corpus
+from .cxmi_results import Cxmi, TokenGains
+from .dump import Record
+from .scoring import Scorer, Unit, Window, score_once
+
+logger = logging.getLogger(__name__)
+
+
+def measure_cxmi(
+    score: Scorer, size: tuple[int, int], corpus: Corpus, records: Sequence[Record] | None = None, seed: int = 1
+) -> Cxmi:
+    """Score the references under a model's window ``size`` and, given its dump's ``records``, its own output too."""
+    if size[0] == 1:
+        logger.warning("a 1+1 model reads no context, so its CXMI is 0")
+    elif not any(corpus.depths):
+        raise InputError(f"{corpus.name}: every document has one line, so there is no context to measure")
+    donors = draw_donors(corpus, size[0] - 1, seed)
+    sources, references = corpus.required("sources"), corpus.required("references")
+    starts = [i - min(depth, size[0] - 1) for i, depth in enumerate(corpus.depths)]
+    windows = [
+        Window([*sources[start : i + 1]], [*references[start : i + 1]]).limited(size) for i, start in enumerate(starts)
+    ]
+    controls = ["none", "shuffled"]
+    sides = ["shuffled_source", "shuffled_target"] if size[1] > 1 else []
+    reference = _token_gains(score, windows, donors, controls + sides)
+    output = None
+    if records is not None:
+        own = [Window(w.source, _own_target(records, i, len(w.target))) for i, w in enumerate(windows)]
+        output = _token_gains(score, own, donors, controls)
+    return Cxmi(f"{size[0]}+{size[1]}", reference, output)
+
+
+def draw_donors(corpus: Corpus, reach: int, seed: int = 1) -> list[int]:
+    """For each unit, a random unit of another document that has at least as much context, up to ``reach`` units.
+
+    Where no other document has one, it is a unit of the same document whose context does not overlap the window.
+    """
+    rng = random.Random(seed)
+    needs = [min(depth, reach) for depth in corpus.depths]
+    pools = {need: [i for i, has in enumerate(needs) if has >= need] for need in set(needs)}
+    ends = {doc: i + 1 for i, doc in enumerate(corpus.docs)}
+    donors, from_same_document = list(range(len(corpus))), 0
+    for i, need in enumerate(needs):
+        if need:
+            donor = _draw_outside(rng, pools[need], i - corpus.depths[i], ends[corpus.docs[i]])
+            if donor is None:
+                from_same_document += 1
+                donor = _draw_outside(rng, pools[need], i - need + 1, i + need + 1)
+            if donor is None:
+                raise InputError(f"{corpus.name}:{corpus.line_numbers[i]}: too little text to draw other context from")
+            donors[i] = donor
+    if from_same_document:
+        logger.warning(
+            "%s: %d units get shuffled context from their own document, for want of another; blank lines end documents",
+            corpus.name,
+            from_same_document,
+        )
+    return donors
+
+
+def _draw_outside(rng: random.Random, pool: list[int], start: int, end: int) -> int | None:
+    """A member of the sorted ``pool`` that is not in range(start, end)."""
+    before, after = bisect_left(pool, start), bisect_left(pool, end)
+    if not (choices := before + len(pool) - after):
+        return None
+    choice = rng.randrange(choices)
+    return pool[choice if choice < before else choice - before + after]
+
+
+def _own_target(records: Sequence[Record], i: int, units: int) -> list[Unit]:
+    """The output of unit ``i`` behind the context that it was written with, or else the outputs before it."""
+    return [records[i].target_pieces(back) or records[i - back].target_pieces() for back in reversed(range(units))]
+
+
+def _controls(window: Window, donor: Window) -> dict[str, Window]:
+    """The current unit without context, and with as much of the donor's as it had of its own."""
+    source, target = (theirs[-len(ours) : -1] + ours[-1:] for ours, theirs in zip(window, donor, strict=True))
+    return {
+        "none": window.limited((1, 1)),
+        "shuffled": Window(source, target),
+        "shuffled_source": Window(source, window.target),
+        "shuffled_target": Window(window.source, target),
+    }
+
+
+def _token_gains(score: Scorer, windows: list[Window], donors: list[int], controls: list[str]) -> list[TokenGains]:
+    wanted = []
+    for window, donor in zip(windows, donors, strict=True):
+        variants = _controls(window, windows[donor])
+        wanted += [window, *(variants[name] for name in controls)]
+    scores = iter(score_once(score, wanted))
+    units = []
+    for _ in windows:
+        true = next(scores)
+        gains = {
+            name: [round(a - b, 5) for a, b in zip(true.log_probs, next(scores).log_probs, strict=True)]
+            for name in controls
+        }
+        units.append(TokenGains(list(true.tokens), gains))
+    return units

@@ -1,0 +1,45 @@
+"""``ctx-fairseq heatmap``: Figures 3 to 6."""
+
+import argparse
+from pathlib import Path
+
+from ctx_fairseq.analysis.dump import read_dump
+from ctx_fairseq.analysis.figures3_6_heatmaps import heatmap, most_external, records_by_id
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import atomic_path
+
+from .analysis_flags import add_encoding_argument, at_least
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dump", metavar="DUMP", help="written by --dump-attention")
+    parser.add_argument("--id", metavar="N", type=int, action="append", help="the unit to draw; may be repeated")
+    parser.add_argument("--word", help="draw the units where this output word has the most external attention")
+    text = "draw the N units with the most external attention (default: 1)"
+    parser.add_argument("--top", metavar="N", type=at_least(1), help=text)
+    parser.add_argument("--pieces", action="store_true", help="show subword pieces instead of words")
+    text = "a .png, .svg or .pdf file; of several units, each gets its id added to the name"
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, required=True, help=text)
+    add_encoding_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    form = args.output.suffix.lower()[1:]
+    if form not in ("png", "svg", "pdf"):
+        raise InputError(f"{args.output}: the name must end in .png, .svg or .pdf")
+    if args.id and (args.word or args.top):
+        raise InputError("--id names the units itself; leave out --word and --top")
+    dump = read_dump(args.dump, args.encoding)
+    if args.id:
+        found = records_by_id(dump, args.id)
+        if missing := set(args.id).difference(found):
+            raise InputError(f"{args.dump}: no unit has the id {min(missing)}")
+        records = list(found.values())
+    elif not (records := most_external(dump, args.top or 1, args.word)):
+        raise InputError(f"{args.dump}: no output has the word {args.word!r}")
+    several = (args.top or len(records)) > 1
+    for record in records:
+        path = args.output.with_stem(f"{args.output.stem}-{record.id}") if several else args.output
+        with atomic_path(path) as scratch:
+            heatmap(record, args.pieces).savefig(scratch, format=form, dpi=150, bbox_inches="tight")
+        print(path)
