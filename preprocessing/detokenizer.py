@@ -11,9 +11,10 @@ _SENTENCE_END = frozenset(".?!")
 _FIRST_LETTER = re.compile(r"[-']*(\w)")
 
 # Apostrophes that stand for dropped letters. Moses would take each for a quotation mark, and misplace all later ones.
+_CLIPPED = "em|cause|til|till|bout|round|tis|twas"
 _ELISIONS = {
     "en": [
-        (re.compile(r"(?<!\S)' (?=(?:em|cause|til|till|bout|round|tis|twas|\d\ds?)(?!\S))", re.I), "'"),
+        (re.compile(rf"(?<!\S)(?<!\d )' (?=(?:{_CLIPPED}|\d\ds?)(?!\S))", re.I), "'"),
         (re.compile(r"^([^']*?(?: '\w[^']*?)*\w\win) '(?!\S)", re.I), r"\1'"),
     ],
     "de": [
@@ -21,8 +22,9 @@ _ELISIONS = {
         (re.compile(r"(?<!\S)' (?=n(?:e[mnr]?)?(?!\S))"), "'"),
     ],
 }
-# Marks that the tokenizer sets apart wherever they stand, and that people write without spaces.
-_CLOSED_UP = [
+# Spaces that Moses leaves round marks that people write without them, and one that it takes away.
+_SPACING = [
+    (re.compile(rf"(?<=\w)'(?=(?:{_CLIPPED})\b)", re.I), " '"),
     (re.compile(r"(?<=\d): (?=\d\d(?!\d))"), ":"),
     (re.compile(r"(?<=\w) ([/_]) (?=\w)"), r"\1"),
     (re.compile(r"(?<=@) (?=@)"), ""),
@@ -58,6 +60,6 @@ class Detokenizer:
         for pattern, replacement in self._elisions:
             text = pattern.sub(replacement, text)
         text = self._moses.detokenize(text.split(), unescape=False)
-        for pattern, replacement in _CLOSED_UP:
+        for pattern, replacement in _SPACING:
             text = pattern.sub(replacement, text)
         return text

@@ -9,7 +9,7 @@ from sacremoses import MosesPunctNormalizer, MosesTokenizer
 from .documents import drop_invisible
 
 # On a line without any of these, the normaliser only squeezes spaces.
-_NEEDS_NORMALISING = re.compile("[()%:;`\"\xa0„“”–—´‘‚’…«»]|''")
+_NEEDS_NORMALISING = re.compile("[()%:;`\xa0„“”–—´‘‚’…«»]|''")
 _CACHED_WORDS = 1 << 17
 
 
@@ -40,13 +40,15 @@ class _Moses(MosesTokenizer):
 class Tokenizer:
     """Gives the tokens of ``MosesTokenizer.tokenize(MosesPunctNormalizer.normalize(clean(line)), escape=False)``.
 
+    The normaliser leaves full stops and commas on their side of a quotation mark, since that could not be undone.
+
     Moses' rules look past a space in three cases only: a comma or apostrophe at either end of the line, a full stop
     before a small letter or a digit, and two apostrophes with a space between them. So each word is tokenized between
     one-letter stand-ins for its neighbours, and the result is cached.
     """
 
     def __init__(self, lang: str) -> None:
-        self._normaliser = MosesPunctNormalizer(moses_language(lang))
+        self._normaliser = MosesPunctNormalizer(moses_language(lang), norm_quote_commas=False)
         self._moses = _Moses(moses_language(lang))
         self._alphanumeric = frozenset(self._moses.IsAlnum)
         self._prefixes = frozenset(self._moses.NONBREAKING_PREFIXES + self._moses.NUMERIC_ONLY_PREFIXES)

@@ -287,6 +287,7 @@ def test_a_file_keeps_its_times_and_tags_whatever_the_translations(load, texts, 
     output = film.render(["".join(data.draw(_TRANSLATION)) for _ in film.units])
     before, after = (load(text, f"film.{format}")._file.cues for text in (content, output))
     assert [(cue.start, cue.end) for cue in after] == [(cue.start, cue.end) for cue in before]
+    opens, closes = (r"{\i1}", r"{\i0}") if format == "ass" else ("<i>", "</i>")
     for old, new in zip(before, after, strict=True):
         assert bool(old.text) == bool(new.text)
-        assert old.text.count("<i>") - old.text.count("</i>") == new.text.count("<i>") - new.text.count("</i>")
+        assert old.text.count(opens) - old.text.count(closes) == new.text.count(opens) - new.text.count(closes)
