@@ -15,8 +15,18 @@ from .errors import InputError
 StrPath = str | os.PathLike[str]
 
 
-def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8", max_length: int = 1_000_000) -> Iterator[str]:
-    """Yield a stream's lines without their ends. Only LF ends a line; a byte-order mark overrides ``encoding``."""
+def decode_lines(
+    stream: IO[bytes], name: str, encoding: str = "utf-8", max_length: int = 1_000_000, allow_cr: bool = False
+) -> Iterator[str]:
+    """Yield a stream's lines without their ends. Only LF ends a line; a byte-order mark overrides ``encoding``.
+
+    A file that has several CRs and no LF is refused, unless the caller will split it and sets ``allow_cr``.
+    """
+
+    def refuse_cr() -> None:
+        if not allow_cr and number == 0 and rest.rstrip("\r").count("\r") + rest.endswith("\r") > 1:
+            raise InputError(f"{name}:1: its lines end in CR alone; save it with LF or CRLF line ends")
+
     if webencodings.lookup(encoding) is None:
         raise InputError(f"--encoding {encoding}: unknown encoding; try utf-8, utf-16 or windows-1252")
     number, rest = 0, ""
@@ -26,6 +36,7 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8", max_leng
             *lines, rest = (rest + text).split("\n")
             for offset, line in enumerate((*lines, rest), 1):
                 if len(line) > max_length:
+                    refuse_cr()
                     raise InputError(
                         f"{name}:{number + offset}: line longer than the limit of {max_length:,} characters"
                     )
@@ -41,14 +52,17 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8", max_leng
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name}:{number + 1}: truncated or damaged compressed file ({error})") from None
     if rest:
+        refuse_cr()
         yield rest.rstrip("\r")
 
 
-def read_lines(path: StrPath, encoding: str = "utf-8", max_length: int = 1_000_000) -> Iterator[str]:
+def read_lines(
+    path: StrPath, encoding: str = "utf-8", max_length: int = 1_000_000, allow_cr: bool = False
+) -> Iterator[str]:
     """Yield the lines of a text file, which is gzipped if its name ends in ``.gz``."""
     opener = gzip.open if _is_gzipped(path) else open
     with opener(path, "rb") as stream:
-        yield from decode_lines(stream, str(path), encoding, max_length)  # type: ignore[arg-type]
+        yield from decode_lines(stream, str(path), encoding, max_length, allow_cr)  # type: ignore[arg-type]
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class Subtitles:
         if format is None:
             raise InputError(f"{path}: the name of a subtitle file ends in .{', .'.join(MARKUP)}")
         lines, size = [], 0
-        for line in read_lines(path, encoding):
+        for line in read_lines(path, encoding, allow_cr=True):
             lines += line.lstrip("\ufeff").split("\r")  # files that were joined keep their byte-order marks
             if (size := size + len(line) + 1) > MAX_SUBTITLE_CHARS:
                 raise InputError(f"{path}:{len(lines)}: larger than the limit of {MAX_SUBTITLE_CHARS:,} characters")

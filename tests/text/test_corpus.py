@@ -130,8 +130,10 @@ def test_bad_xml(text, message):
         ("a\nTür\nc\n".encode("cp1252"), XYZ, {}, "train.de:2: not utf-8 text.*--encoding windows-1252"),
         (ABC.encode("utf-16-le"), XYZ, {}, "train.de:1: .*--encoding utf-16"),
         (ABC, f"x\n{'y' * 10_001}\nz\n", {}, "train.en:2: line longer than the limit of 10,000"),
+        ("a\rb\rc\r", XYZ, {}, "train.de:1: its lines end in CR alone"),
+        ("a\r" * 6000, XYZ, {}, "train.de:1: its lines end in CR alone"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_bad_text_names_the_file_and_the_cause(german, english, others, message):
     write_corpus("train", german, english, **others)
@@ -162,6 +164,6 @@ _LINE = st.text(st.characters(codec="utf-8", exclude_characters="\0\n")).map(lam
     st.sampled_from(["\n", "\r\n"]),
 )
 def test_only_a_line_feed_ends_a_line_whatever_the_characters(documents, encoding, end):
-    texts = ((2 * end).join(end.join(pair[side] for pair in pairs) for pairs in documents) for side in (0, 1))
+    texts = ((2 * end).join(end.join(pair[side] for pair in pairs) for pairs in documents) + end for side in (0, 1))
     write_corpus("train", *(text.encode(encoding) for text in texts))
     assert read() == documents
