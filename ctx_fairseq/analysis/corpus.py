@@ -1,7 +1,8 @@
 """A test corpus: its units, with their documents and their lines in the file."""
 
 import itertools
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -42,14 +43,14 @@ class Corpus:
 def read_corpus(reference: StrPath | None, source: StrPath | None = None, encoding: str = "utf-8") -> Corpus:
     """Read one side or both. A line that is blank on every side given, or a new label, ends a document."""
     paths = [path for path in (reference, source) if path is not None]
-    sides = [list(read_lines(path, encoding, MAX_LINE_CHARS)) for path in paths]
+    sides = [composed(read_lines(path, encoding, MAX_LINE_CHARS)) for path in paths]
     used = max(map(used_lines, sides))
     if not used:
         raise InputError(f"{paths[0]}:1: no text in this file")
     if min(map(len, sides)) < used:
         raise InputError(
             f"{paths[0]} has {len(sides[0])} lines but {paths[1]} has {len(sides[1])}; "
-            f"they must be parallel, and line {min(map(len, sides)) + 1} has no partner"
+            f"they must be parallel, and line {min(map(len, sides)) + 1} has no partner{line_end_hint(*sides)}"
         )
     units = [i for i in range(used) if not all(is_blank(side[i]) for side in sides)]
     labels = _labels(paths[0], used, encoding)
@@ -61,6 +62,16 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
         references=[sides[0][i] for i in units] if reference is not None else None,
         sources=[sides[-1][i] for i in units] if source is not None else None,
     )
+
+
+def composed(lines: Iterable[str]) -> list[str]:
+    """In Unicode's form NFC, as the models write, so that an accent scores the same however it was saved."""
+    return [unicodedata.normalize("NFC", line) for line in lines]
+
+
+def line_end_hint(*files: Sequence[str]) -> str:
+    """What to add to a message on unequal lengths, if old Mac line ends may be the cause."""
+    return " (a carriage return alone ends no line)" if any("\r" in line for lines in files for line in lines) else ""
 
 
 def used_lines(lines: Sequence[str]) -> int:

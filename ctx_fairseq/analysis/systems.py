@@ -13,7 +13,7 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
 
-from .corpus import Corpus, read_corpus, used_lines
+from .corpus import Corpus, composed, line_end_hint, read_corpus, used_lines
 from .dump import MAX_RECORD_CHARS, Record, parse_dump
 
 logger = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ def read_system(path: StrPath, name: str, encoding: str = "utf-8") -> System:
         for number, text in enumerate(texts, 1):
             if len(text) > MAX_LINE_CHARS:
                 raise InputError(f"{path}:{number}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
-        return System(name, str(path), texts)
+        return System(name, str(path), composed(texts))
     records = list(parse_dump(itertools.chain(head, lines), path))
     for before, record in itertools.pairwise(records):
         if record.id <= before.id:
@@ -73,7 +73,7 @@ def read_system(path: StrPath, name: str, encoding: str = "utf-8") -> System:
     for record in records:
         if record.text is None:
             raise InputError(f'{path}:{record.line}: the record has no "text", the finished translation')
-    return System(name, str(path), [record.text or "" for record in records], records)
+    return System(name, str(path), composed(record.text or "" for record in records), records)
 
 
 def align(system: System, corpus: Corpus) -> System:
@@ -146,6 +146,7 @@ def _mismatch(system: System, corpus: Corpus) -> InputError:
     kind = "records" if system.records else "lines"
     return InputError(
         f"{system.path}:{line}: has {count} {kind}, but {corpus.name} has {expected}; each unit needs one translation"
+        + line_end_hint(system.lines, corpus.references or [], corpus.sources or [])
     )
 
 

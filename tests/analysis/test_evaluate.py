@@ -111,6 +111,20 @@ def test_reference_as_people_save_it(command, encoding, flag):
     assert (result["units"], result["systems"][0]["chrf3"]) == (2, approx(100))
 
 
+def test_an_accent_scores_the_same_composed_or_not(command):
+    write("nfc", "Caf\u00e9 au lait, please.")
+    write("nfd", "Cafe\u0301 au lait, please.")
+    for line in ("--reference nfc nfd", "--reference nfd nfc"):
+        assert command(f"evaluate {line} --json")["systems"][0]["bleu"] == approx(100)
+
+
+@pytest.mark.parametrize("flags", ["--reference lf cr", "--reference cr lf", "--reference lf --source cr lf"])
+def test_old_mac_line_ends_are_named_as_the_cause(command, flags):
+    write("lf", *LINES)
+    write("cr", "\r".join(LINES))
+    assert "a carriage return alone ends no line" in command(f"evaluate {flags}", fails=True)
+
+
 @pytest.mark.parametrize(
     "paths, names",
     [
