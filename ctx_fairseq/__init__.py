@@ -18,8 +18,9 @@ __all__ = ["Translator", "register"]
 
 def register() -> None:
     """Register the task, the model and the criterion with fairseq. Calling it again does nothing."""
-    for name in ("fairseq", f"{__name__}.models", f"{__name__}.criterions", f"{__name__}.tasks"):
-        importlib.import_module(name)
+    compat.import_fairseq_quietly()
+    for name in ("models", "criterions", "tasks"):
+        importlib.import_module(f"{__name__}.{name}")
 
 
 def __getattr__(name: str) -> Any:

@@ -23,6 +23,17 @@ def install() -> None:
         sys.meta_path.insert(0, Finder)
 
 
+def import_fairseq_quietly() -> None:
+    """Two of fairseq's modules configure the root logger as they load, unless it has a handler."""
+    import logging
+
+    logging.root.addHandler(handler := logging.NullHandler())
+    try:
+        importlib.import_module("fairseq")
+    finally:
+        logging.root.removeHandler(handler)
+
+
 class Finder:
     """An import hook that finds fairseq as usual, and runs the mends around its ``__init__``."""
 
@@ -174,13 +185,15 @@ def _evaluate_data(text: str) -> Any:
 
 
 def _read_checkpoint(original: Callable[..., Any], path: str, *args: Any, **kwargs: Any) -> Any:
-    import pickle
-
     from ctx_preprocessing.errors import InputError
+    from ctx_preprocessing.stored import checked
 
     try:
-        return original(path, *args, **kwargs)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, TypeError, ValueError) as error:
+        state = original(path, *args, **kwargs)
+        if getattr(state["cfg"].task, "_name", None) == "context_translation":
+            checked(state.get("task_state"), str(path))  # a later release's flags would fail less clearly
+        return state
+    except Exception as error:  # a damaged file can fail anywhere in torch's reader or fairseq's upgrades
         if isinstance(error, InputError) or (isinstance(error, OSError) and error.filename):
             raise
         if "Unsupported global" in str(error) or "unsupported GLOBAL" in str(error):

@@ -16,7 +16,7 @@ from .subtitle_sentences import find_sentences, one_turn_per_line
 
 def is_subtitle_path(path: StrPath) -> bool:
     """Whether the name ends in ``.srt``, ``.vtt``, ``.ass`` or ``.ssa``, in any case and with or without ``.gz``."""
-    return _format(path) is not None
+    return subtitle_format(path) is not None
 
 
 class Subtitles:
@@ -30,7 +30,7 @@ class Subtitles:
 
     @classmethod
     def load(cls, path: StrPath, encoding: str = "utf-8") -> "Subtitles":
-        format = _format(path)
+        format = subtitle_format(path)
         if format is None:
             raise InputError(f"{path}: the name of a subtitle file ends in .{', .'.join(MARKUP)}")
         lines, size = [], 0
@@ -55,7 +55,7 @@ class Subtitles:
     def save(self, translations: Sequence[str], path: StrPath) -> None:
         """Write UTF-8, in the format that the name asks for, or else in the file's own."""
         with write_text(path) as stream:
-            stream.write(self.render(translations, _format(path)))
+            stream.write(self.render(translations, subtitle_format(path)))
 
     def _translate(self, translations: Sequence[str]) -> dict[int, StyledText]:
         """The new text of each cue that changes. A sentence whose translation is empty stays as it was."""
@@ -76,6 +76,7 @@ class Subtitles:
         return {cue: StyledText(wrap(styled.text), styled.tags) for cue, styled in texts.items()}
 
 
-def _format(path: StrPath) -> str | None:
+def subtitle_format(path: StrPath) -> str | None:
+    """The format that a name asks for, if any."""
     extension = Path(Path(path).name.lower().removesuffix(".gz")).suffix[1:]
     return extension if extension in MARKUP else None

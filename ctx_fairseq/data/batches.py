@@ -56,7 +56,9 @@ class Collation:
         return torch.from_numpy(code_points.astype(np.int64)), torch.from_numpy(spelled)
 
 
-def cut_batches(order: Sequence[int], sizes: Sequence[int], max_tokens: int, max_rows: int | None) -> Iterator[list[int]]:
+def cut_batches(
+    order: Sequence[int], sizes: Sequence[int], max_tokens: int, max_rows: int | None
+) -> Iterator[list[int]]:
     """Cut ``order`` into batches of at most ``max_tokens``, padding included. A longer row is a batch of its own."""
     batch: list[int] = []
     width = 0

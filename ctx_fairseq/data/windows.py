@@ -177,3 +177,9 @@ def source_segments(windows: Windows, unit: int, context: int) -> list[int | Non
         if distance == 0 or not windows.framing.source.prefixed:
             numbers.append(None)
     return numbers
+
+
+def join_window(units: Sequence[Tokens], vocabulary: Vocabulary, max_tokens: int) -> Tokens:
+    """One side of a window from units that are given outright, shedding the oldest as `Windows` does."""
+    framing = Framing(Window(len(units)), vocabulary, vocabulary, max_tokens)
+    return Windows(framing, UnitList(units), None, np.zeros(1, dtype=np.int64)).source(len(units) - 1)

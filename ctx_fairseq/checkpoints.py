@@ -1,0 +1,82 @@
+"""Reading, writing and averaging checkpoints."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from fairseq import checkpoint_utils
+from omegaconf import OmegaConf
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import StrPath, atomic_path
+
+from .data.lexicon import Lexicon
+from .identity import Identity
+
+
+def checkpoint_paths(checkpoints: StrPath | Sequence[StrPath]) -> list[str]:
+    """A path, a list of paths, or several in one string between colons, as fairseq writes an ensemble."""
+    if isinstance(checkpoints, str):
+        checkpoints = [checkpoints] if os.path.exists(checkpoints) else checkpoints.split(os.pathsep)
+    paths = [os.fspath(path) for path in ([checkpoints] if isinstance(checkpoints, os.PathLike) else checkpoints)]
+    for path in paths or [""]:
+        if not os.path.isfile(path):
+            raise InputError(
+                f"{path}: a folder, not a checkpoint" if os.path.isdir(path) else f"{path}: no such checkpoint"
+            )
+    return paths
+
+
+def read_checkpoint(path: StrPath) -> dict[str, Any]:
+    return checkpoint_utils.load_checkpoint_to_cpu(checkpoint_paths([path])[0])
+
+
+def identity_of(state: dict[str, Any], path: StrPath) -> Identity | None:
+    """None for a checkpoint of one of fairseq's own tasks."""
+    is_ours = getattr(state["cfg"].task, "_name", None) == "context_translation"
+    return Identity.from_state(state.get("task_state"), str(path)) if is_ours else None
+
+
+def read_lexicon(path: StrPath) -> Lexicon:
+    identity = identity_of(read_checkpoint(path), path)
+    if identity is None:
+        raise InputError(f"{path}: not trained with --task context_translation, so it carries no vocabulary")
+    return identity.lexicon
+
+
+def save_checkpoint(state: dict[str, Any], path: StrPath) -> None:
+    """The file is whole or absent, also after a power cut."""
+    with atomic_path(path) as scratch, open(scratch, "wb") as stream:
+        try:
+            torch.save(state, stream)
+        except RuntimeError as error:  # torch puts this in the place of the write's own error
+            raise error.__context__ or error from None
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def average_checkpoints(paths: Sequence[StrPath]) -> dict[str, Any]:
+    """The last checkpoint with the mean of all their parameters, and no optimizer state."""
+    totals: dict[str, torch.Tensor] = {}
+    first: Identity | None = None
+    for number, path in enumerate(checkpoint_paths(paths)):
+        state, which = read_checkpoint(path), f"{paths[0]} and {path}"
+        identity = identity_of(state, path)
+        if number == 0:
+            first = identity
+            totals = {name: torch.zeros_like(value, dtype=torch.float64) for name, value in state["model"].items()}
+        elif first and identity:
+            first.require_same(identity, which)
+        elif first or identity:
+            raise InputError(f"{which} differ in --task: only one was trained with context_translation")
+        for name in sorted(totals.keys() | state["model"].keys()):
+            if name not in totals or name not in state["model"] or totals[name].shape != state["model"][name].shape:
+                raise InputError(f"{which} differ in their architecture, at {name}")
+            totals[name] += state["model"][name]
+    for name, value in state["model"].items():
+        if value.is_floating_point():
+            state["model"][name] = (totals[name] / len(paths)).to(value.dtype)
+    state.pop("last_optimizer_state", None)
+    state["cfg"] = OmegaConf.to_container(state["cfg"], resolve=True, enum_to_str=True)
+    return state

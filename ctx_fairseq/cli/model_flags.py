@@ -1,0 +1,49 @@
+"""The flags of the commands that load a model. Importing this loads no torch, so ``--help`` is quick."""
+
+import argparse
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import ctx_fairseq
+
+from ..generation.settings import COVERAGE_SCOPES, HELP, TARGET_CONTEXTS, SearchSettings
+
+if TYPE_CHECKING:
+    from ..generation.translator import Translator
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", metavar="CKPT[:CKPT...]", help="a checkpoint, or several as an ensemble")
+    group = parser.add_argument_group("model")
+    group.add_argument("--cpu", action="store_true", help="use the CPU even if there is a GPU")
+    group.add_argument("--precision", choices=("auto", "fp32", "bf16"), default="auto", help="default: %(default)s")
+    group.add_argument("--context", metavar="N+M", help="use less context than the model was trained with")
+    group.add_argument("--max-tokens", type=int, metavar="N", help="most tokens in a batch")
+    group.add_argument("--batch-size", type=int, metavar="N", help="most units in a batch")
+
+
+def add_search_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("search, as in fairseq-generate")
+    choices = {"coverage_scope": COVERAGE_SCOPES, "target_context": TARGET_CONTEXTS}
+    for name, help in HELP.items():
+        flag, default = f"--{name.replace('_', '-')}", getattr(SearchSettings, name)
+        if isinstance(default, bool):
+            group.add_argument(flag, action="store_true", help=help)
+        elif name in choices:
+            group.add_argument(flag, choices=choices[name], help=f"{help} (default: {default})")
+        else:
+            kind, shown = (float, help) if default is None else (type(default), f"{help} (default: {default})")
+            group.add_argument(flag, type=kind, metavar="N" if kind is int else "X", help=shown)
+
+
+def search_flags(args: argparse.Namespace) -> dict[str, Any]:
+    return _given(args, *(flag.name for flag in fields(SearchSettings)))
+
+
+def load_translator(args: argparse.Namespace) -> "Translator":
+    options = _given(args, "cpu", "precision", "context", "max_tokens", "batch_size")
+    return ctx_fairseq.Translator.load(args.checkpoint, **options, **search_flags(args))
+
+
+def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}

@@ -1,0 +1,71 @@
+"""``ctx-fairseq translate``: raw text or a subtitle file in, its translation out."""
+
+import argparse
+import os
+import sys
+from contextlib import ExitStack
+
+from tqdm import tqdm
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import decode_lines, read_lines, write_text
+from ctx_preprocessing.limits import MAX_INPUT_BYTES, MAX_LINE_CHARS
+from ctx_preprocessing.subtitles import Subtitles, is_subtitle_path, subtitle_format
+
+from ..generation.settings import SearchSettings
+from . import model_flags
+from .paths import refuse_overwriting
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    model_flags.add_model_arguments(parser)
+    parser.add_argument(
+        "input",
+        nargs="?",
+        default="-",
+        metavar="INPUT",
+        help="one unit per line and a blank line between documents, or .srt, .vtt or .ass (default: standard input)",
+    )
+    parser.add_argument("-o", "--output", metavar="OUTPUT", help="default: standard output")
+    parser.add_argument("--dump-attention", metavar="DUMP", help="write each unit's attention, for analyze and report")
+    parser.add_argument("--reference", metavar="REF", help="the translations that --target-context reference forces")
+    parser.add_argument("--encoding", default="utf-8", help="of input without a byte-order mark (default: utf-8)")
+    model_flags.add_search_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    SearchSettings(**model_flags.search_flags(args))
+    inputs = [*args.checkpoint.split(os.pathsep), args.input, args.reference]
+    refuse_overwriting(inputs, [args.output, args.dump_attention])
+    subtitles = Subtitles.load(args.input, args.encoding) if is_subtitle_path(args.input) else None
+    if subtitles is None and args.output and is_subtitle_path(args.output):
+        raise InputError(
+            f"{args.output} names a subtitle file, but the input's name does not end in .srt, .vtt or .ass"
+        )
+    lines = _read_text(args.input, args.encoding) if subtitles is None else subtitles.units
+    references = _read_text(args.reference, args.encoding) if args.reference else None
+
+    with ExitStack() as files:  # opened before the work, so that an unwritable path costs no time
+        to_file = args.output not in (None, "-")
+        output = files.enter_context(write_text(args.output)) if to_file else sys.stdout
+        dump = files.enter_context(write_text(args.dump_attention)) if args.dump_attention else None
+        name = "standard input" if args.input == "-" else args.input if subtitles is None else f"{args.input}, sentence"
+        stream = model_flags.load_translator(args).stream(lines, references=references, dump=dump, name=name)
+        translations = tqdm(stream, total=len(lines), unit=" lines", leave=False, disable=None if to_file else True)
+        if subtitles is None:
+            output.writelines(f"{line}\n" for line in translations)
+        else:
+            output.write(subtitles.render(list(translations), subtitle_format(args.output or "")))
+
+
+def _read_text(path: str, encoding: str) -> list[str]:
+    if path == "-":
+        path, source = "standard input", decode_lines(sys.stdin.buffer, "standard input", encoding, MAX_LINE_CHARS)
+    else:
+        source = read_lines(path, encoding, MAX_LINE_CHARS)
+    lines, size = [], 0
+    for line in source:
+        lines.append(line)
+        if (size := size + len(line) + 1) > MAX_INPUT_BYTES:
+            raise InputError(f"{path}:{len(lines)}: beyond the limit of {MAX_INPUT_BYTES:,} characters; split the file")
+    return lines

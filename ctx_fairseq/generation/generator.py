@@ -1,0 +1,90 @@
+"""The generator that fairseq's programs get from the task."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ctx_preprocessing.errors import InputError
+
+from ..data.lexicon import EOS
+from ..data.vocabulary import PAD
+from .decoder import Decoder
+from .hypothesis import Output
+from .passage import Passage
+from .split_files import SplitFiles
+
+Locate = Callable[[dict[str, Any]], tuple[Passage, list[int]]]
+
+
+class ContextGenerator:
+    """``locate`` finds a batch's rows in their documents. Results show the current unit, and the whole source window."""
+
+    eos = EOS
+    symbols_to_strip_from_output = {EOS}
+
+    def __init__(
+        self,
+        decoder: Decoder,
+        locate: Locate,
+        score_reference: bool = False,
+        alignment: str | None = None,
+        files: SplitFiles | None = None,
+    ) -> None:
+        self.decoder, self.locate, self.files = decoder, locate, files
+        self.score_reference, self.alignment = score_reference, alignment
+
+    def generate(
+        self,
+        models: Sequence[Any],
+        sample: dict[str, Any],
+        prefix_tokens: Tensor | None = None,
+        constraints: Tensor | None = None,
+    ) -> list[list[dict[str, Any]]]:
+        """As fairseq's generators do. ``sample["target"]`` is cut down to the current unit, to match."""
+        if constraints is not None:
+            raise InputError("--constraints is not supported by context_translation")
+        for model in self.decoder.models:
+            model.eval()
+        passage, units = self.locate(sample)
+        if self.score_reference:
+            results = [[output] for output in passage.score_references(self.decoder, units)]
+        else:
+            results = passage.translate(self.decoder, units, self._beginnings(prefix_tokens))
+        if self.files:
+            self.files.add(passage, units, [outputs[0] for outputs in results])
+        if "target_context" in sample:
+            rows = zip(sample["target"].cpu().numpy(), sample["target_context"].tolist(), strict=True)
+            current = self.decoder.collation.pad([row[context:] for row, context in rows])
+            sample.update(target=current.to(sample["target"].device), target_context=sample["target_context"] * 0)
+        return [[self._as_fairseq(output) for output in outputs] for outputs in results]
+
+    def _beginnings(self, prefix_tokens: Tensor | None) -> list[np.ndarray] | None:
+        if prefix_tokens is None:
+            return None
+        if self.decoder.framing.window.target > 1:
+            raise InputError("--prefix-size cannot be combined with target context; see --target-context reference")
+        return [row[row != PAD] for row in prefix_tokens.cpu().numpy()]
+
+    def _as_fairseq(self, output: Output) -> dict[str, Any]:
+        """``attention`` is source x target, as from fairseq's beam search, but also when scoring, and unpadded."""
+        hypothesis, positions = output.hypothesis, output.positions
+        attention = None if hypothesis.attention is None else hypothesis.attention[positions]
+        return {
+            "tokens": torch.from_numpy(output.ids),
+            "score": torch.tensor(hypothesis.score),
+            "positional_scores": torch.from_numpy(hypothesis.log_probs[positions]),
+            "attention": torch.empty(0) if attention is None else torch.from_numpy(attention).T,
+            "alignment": None if attention is None else self._align(attention),
+            "fallback": output.fallback,
+        }
+
+    def _align(self, attention: np.ndarray) -> list[Any] | None:
+        if self.alignment == "soft":
+            return [[f"{weight:.6f}" for weight in row] for row in attention.tolist()]
+        if self.alignment is None:
+            return None
+        words = attention[:-1, :-1]  # neither side's </s>
+        return [(source, target) for target, source in enumerate(words.argmax(axis=1).tolist())] if words.size else []

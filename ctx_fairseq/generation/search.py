@@ -1,0 +1,138 @@
+"""Beam search. With the penalties off it finds what fairseq's generator finds.
+
+At each step the K best extensions of a sentence's hypotheses are looked at: those that end in ``</s>`` are finished.
+The K best that do not end go on. A sentence leaves the batch once K hypotheses have finished. Tensors as wide as the
+vocabulary stay on the model's device; the bookkeeping is in numpy.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from torch import Tensor
+
+from ctx_preprocessing.errors import InputError
+
+from ..data.lexicon import EOS, UNK
+from ..data.vocabulary import BOS, PAD, Vocabulary
+from ..kernels import logsumexp, topk
+from .ensemble import EnsembleStepper, required
+from .hypothesis import Request
+from .lattice import Lattice
+from .settings import SearchSettings
+
+_NEVER = -1e30  # a log P below this marks a place in the beam that holds no hypothesis
+
+
+class Rules:
+    """Which tokens each sentence of a batch may produce at a step."""
+
+    def __init__(
+        self, requests: Sequence[Request], settings: SearchSettings, vocabulary: Vocabulary, max_positions: int
+    ) -> None:
+        self.settings, self.break_id = settings, vocabulary.break_id
+        self.never = [BOS, PAD, vocabulary.mask_id]
+        self.may_break = np.array([request.may_break for request in requests])
+        self.prefixes = np.full((len(requests), max(len(request.prefix) for request in requests) + 1), PAD)
+        for row, request in zip(self.prefixes, requests, strict=True):
+            row[: len(request.prefix)] = request.prefix
+        self.forced = ((self.prefixes != PAD) & (self.prefixes != EOS)).sum(axis=1)
+        most = [int(settings.max_len_a * len(request.source.ids) + settings.max_len_b) for request in requests]
+        most = [min(max(tokens, settings.min_len), max_positions) for tokens in most]
+        self.last_step = (self.forced + np.where((self.prefixes == EOS).any(axis=1), 0, most)).clip(
+            max=np.maximum(self.forced, max_positions - 1)
+        )
+
+    def restrict(self, logits: Tensor, sentences: np.ndarray, step: int, history: np.ndarray) -> None:
+        """Set the logits [B,K,V] of what may not come next to -inf."""
+        settings, forced, last = self.settings, self.forced[sentences], self.last_step[sentences] == step
+        for token in self.never:
+            logits[:, :, token] = -math.inf
+        if settings.unkpen:
+            logits[:, :, UNK] -= settings.unkpen
+        _ban(logits, ~self.may_break[sentences], self.break_id)
+        _ban(logits, (step - forced < settings.min_len) & ~last, EOS)
+        if 0 < (size := settings.no_repeat_ngram_size) <= history.shape[-1]:
+            grams = sliding_window_view(history, size, axis=-1)
+            repeats = (grams[..., :-1] == history[:, :, None, history.shape[-1] - size + 1 :]).all(axis=-1)
+            logits[(*repeats.nonzero()[:2], grams[..., -1][repeats])] = -math.inf
+        if last.any():
+            _ban(logits, last, slice(EOS))
+            _ban(logits, last, slice(EOS + 1, None))
+
+
+def _ban(logits: Tensor, rows: np.ndarray, tokens: int | slice) -> None:
+    if rows.all():
+        logits[:, :, tokens] = -math.inf
+    elif rows.any():
+        logits[torch.from_numpy(rows.nonzero()[0]), :, tokens] = -math.inf
+
+
+def beam_search(stepper: EnsembleStepper, rules: Rules, keep_attention: bool) -> Lattice:
+    """Search a batch. A sentence has one hypothesis until its forced prefix, which costs nothing, has been read."""
+    beam, lattice = rules.settings.beam, Lattice()
+    sentences = np.arange(len(rules.forced))
+    finished = np.zeros(len(sentences), dtype=np.int64)
+    tokens, nodes = np.full((len(sentences), 1), EOS), np.zeros((len(sentences), 1), dtype=np.int64)
+    totals = np.zeros(tokens.shape, dtype=np.float32)
+    history = np.zeros((*tokens.shape, 0), dtype=np.int64)  # the generated tokens, for n-gram blocking only
+
+    def on_device(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array)).to(stepper.device)
+
+    for step in range(rules.last_step.max() + 1):
+        forcing = rules.forced[sentences] > step
+        logits, attention = stepper.step(on_device(tokens), predict=not forcing.all())
+        nodes = lattice.add(tokens, nodes, totals, required(attention) if keep_attention else None)
+        if logits is None:
+            tokens = rules.prefixes[sentences, step, None]
+            continue
+
+        normaliser = logsumexp(logits)
+        rules.restrict(logits.unflatten(0, tokens.shape), sentences, step, history)
+        totals, origins, tokens = _best_extensions(logits, normaliser, totals, beam)
+        if forcing.any():
+            totals[forcing], origins[forcing], tokens[forcing] = -np.inf, 0, PAD
+            totals[forcing, 0], tokens[forcing, 0] = 0, rules.prefixes[sentences[forcing], step]
+
+        real, ends = totals > _NEVER, tokens == EOS
+        real[:, 0] = True  # so that every sentence gets an output, whatever the model does
+        rows, ranks = (ends & real & (np.cumsum(ends, axis=1) <= beam - finished[:, None]))[:, :beam].nonzero()
+        lattice.finish(sentences[rows], nodes[rows, origins[rows, ranks]], totals[rows, ranks])
+        finished += np.bincount(rows, minlength=len(sentences))
+
+        (kept,) = ((finished < beam) & (real & ~ends).any(axis=1)).nonzero()
+        if not len(kept):
+            break
+        rows = kept[:, None]
+        ranks = np.argsort(ends[kept], axis=1, kind="stable")[:, :beam]
+        totals, origins, tokens = (
+            np.where(ends, -np.inf, totals)[rows, ranks],
+            origins[rows, ranks],
+            tokens[rows, ranks],
+        )
+        nodes = nodes[rows, origins]
+        if rules.settings.no_repeat_ngram_size:
+            generated = np.where(forcing[rows], PAD, tokens)
+            history = np.concatenate([history[rows, origins], generated[..., None]], axis=-1)
+        stepper.reorder(on_device(kept) if len(kept) < len(sentences) else None, on_device(origins))
+        sentences, finished = sentences[kept], finished[kept]
+    lattice.close()
+    return lattice
+
+
+def _best_extensions(logits: Tensor, normaliser: Tensor, totals: np.ndarray, beam: int) -> list[np.ndarray]:
+    """Each sentence's 2K best extensions, best first: their log P, the hypotheses that they extend, and their tokens.
+
+    A hypothesis ends in one way only, so its K + 1 best tokens hold all that can be needed.
+    """
+    count = min(beam + 1, logits.size(1))
+    values, tokens = topk(logits, count)
+    if not bool(normaliser.isfinite().all()):
+        raise InputError("the model's output is not finite: its training has diverged, or --fp16 overflows")
+    candidates = ((values - normaliser[:, None]).cpu().numpy() + totals.reshape(-1, 1)).reshape(len(totals), -1)
+    best = np.argsort(-candidates, axis=1, kind="stable")[:, : 2 * beam]
+    rows = np.arange(len(totals))[:, None]
+    return [candidates[rows, best], best // count, tokens.cpu().numpy().reshape(len(totals), -1)[rows, best]]

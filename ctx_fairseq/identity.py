@@ -1,0 +1,70 @@
+"""What a checkpoint says about itself, so that nobody repeats a flag or keeps a data folder to use it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.stored import FORMAT_VERSION, checked
+
+from .data.lexicon import Lexicon
+from .data.windows import Window
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Stored as the checkpoint's ``task_state``."""
+
+    window: Window
+    lexicon: Lexicon
+    segment_embeddings: bool = False
+    max_source: int = 1024
+    max_target: int = 1024
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "context": str(self.window),
+            "context_marker": self.window.marker,
+            "segment_embeddings": self.segment_embeddings,
+            "max_source_positions": self.max_source,
+            "max_target_positions": self.max_target,
+            "lexicon": self.lexicon.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: Any, where: str = "the checkpoint") -> "Identity":
+        checked(state, where, context=str, context_marker=str, segment_embeddings=bool, lexicon=dict)
+        checked(state, where, max_source_positions=int, max_target_positions=int)
+        return cls(
+            Window.parse(state["context"], state["context_marker"]),
+            Lexicon.from_state(state["lexicon"], where),
+            state["segment_embeddings"],
+            state["max_source_positions"],
+            state["max_target_positions"],
+        )
+
+    def require_same(self, other: "Identity", which: str) -> None:
+        """Refuse two models that do not read and write the same things. ``which`` names them in the error."""
+        for flag, ours, theirs in (
+            ("--context", str(self.window), str(other.window)),
+            ("--context-marker", self.window.marker, other.window.marker),
+            ("--segment-embeddings", self.segment_embeddings, other.segment_embeddings),
+        ):
+            if ours != theirs:
+                raise InputError(f"{which} differ in {flag}: {ours} against {theirs}")
+        require_same_symbols(self.lexicon, other.lexicon, which)
+
+
+def require_same_symbols(ours: Lexicon, theirs: Lexicon, which: str) -> None:
+    languages = [f"{lexicon.source_lang}-{lexicon.target_lang}" for lexicon in (ours, theirs)]
+    if languages[0] != languages[1]:
+        raise InputError(f"{which} differ in their languages: {languages[0]} against {languages[1]}")
+    for side, one, other in (
+        ("source", ours.source_symbols, theirs.source_symbols),
+        ("target", ours.target_symbols, theirs.target_symbols),
+    ):
+        if one != other:
+            raise InputError(
+                f"{which} differ in their {side} vocabulary ({len(one):,} and {len(other):,} symbols); "
+                "ctx-fairseq prepare --like CKPT prepares data with a checkpoint's vocabulary"
+            )

@@ -1,0 +1,258 @@
+"""Translation in which each unit comes with the units before it (Tiedemann and Scherrer, 2017, section 4)."""
+
+import json
+import logging
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq import utils
+from fairseq.data import encoders
+from fairseq.optim.amp_optimizer import AMPOptimizer
+from fairseq.tasks import FairseqTask, register_task
+from fairseq.tasks.translation import TranslationTask
+from torch import Tensor
+
+from ctx_preprocessing.errors import InputError
+
+from ..data.batches import Collation
+from ..data.dataset import WindowDataset
+from ..data.dictionary import ContextDictionary
+from ..data.folder import DataFolder
+from ..data.lexicon import Lexicon
+from ..data.windows import Framing, Window, Windows
+from ..generation.codec import Codec
+from ..generation.decoder import Decoder
+from ..generation.generator import ContextGenerator
+from ..generation.hub import ContextHubInterface
+from ..generation.settings import SearchSettings
+from ..identity import Identity, require_same_symbols
+from ..optimizer import optimizer_step
+from ..precision import autocast
+from . import decoding, refusals, training
+from .adaptation import adapt_model, ask_for_attention
+from .config import PER_RUN, ContextTranslationConfig, default
+from .feed import Feed, TextSteps
+from .flags_and_checkpoints import identity_from_flags, reconcile
+
+logger = logging.getLogger(__name__)
+
+
+@register_task("context_translation", dataclass=ContextTranslationConfig)
+class ContextTranslationTask(TranslationTask):
+    """Windows for any fairseq encoder-decoder.
+
+    In training, the flags and the data folder say what the model is. Everywhere else the checkpoint does: fairseq
+    calls `load_state_dict` before `build_model`, and until then the task stays undecided.
+    """
+
+    cfg: ContextTranslationConfig
+    hub_interface = ContextHubInterface
+
+    def __init__(self, cfg: ContextTranslationConfig) -> None:
+        super().__init__(cfg, ContextDictionary(is_source=True), ContextDictionary(is_source=False))
+        self.root = cfg._get_parent() if hasattr(cfg, "_get_parent") else None  # the other groups of flags
+        refusals.check_task_flags(cfg, self.root)
+        Window.parse(cfg.context)
+        self.collation = Collation(left_pad=cfg.left_pad_source, length_multiple=cfg.required_seq_len_multiple)
+        self._identity: Identity | None = None
+
+    @classmethod
+    def setup_task(cls, cfg: ContextTranslationConfig, **kwargs: Any) -> "ContextTranslationTask":
+        return cls(cfg)
+
+    @classmethod
+    def for_checkpoints(cls, context: str | None = None, precision: str = "auto") -> "ContextTranslationTask":
+        """A task with no data folder, to load checkpoints into."""
+        unlinked = {"train_subset": "train", "dataset_impl": None, "required_seq_len_multiple": 1}
+        return cls(ContextTranslationConfig(context=context, precision=precision, **unlinked))
+
+    # What the model is
+
+    @property
+    def identity(self) -> Identity:
+        if self._identity is None:
+            identity = identity_from_flags(self.cfg)
+            self._decide(identity, identity.window)
+        assert self._identity is not None
+        return self._identity
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self.identity.lexicon
+
+    @property
+    def window(self) -> Window:
+        """The window in use, which may be narrower than the one that the model was trained with."""
+        return self.framing.window
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.identity.to_state()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Take on a checkpoint's window and vocabulary. An ensemble's checkpoints must agree."""
+        identity, window = reconcile(self.cfg, state_dict)
+        if self._identity is None:
+            self._decide(identity, window)
+        self.identity.require_same(identity, "the checkpoints of the ensemble")
+
+    def _decide(self, identity: Identity, window: Window) -> None:
+        self._identity, lexicon = identity, identity.lexicon
+        self.cfg.source_lang, self.cfg.target_lang = lexicon.source_lang, lexicon.target_lang
+        self.cfg.max_source_positions, self.cfg.max_target_positions = identity.max_source, identity.max_target
+        self._set_framing(Framing.of(window, lexicon, identity.max_source, identity.max_target))
+        self.src_dict.fill(self.framing.source)
+        self.tgt_dict.fill(self.framing.target)
+        logger.info("window %s (%s), %d and %d types", window, window.marker, len(self.src_dict), len(self.tgt_dict))
+
+    def _set_framing(self, framing: Framing) -> None:
+        self.framing = framing
+        self.text_steps = TextSteps(*Codec.pair(self.lexicon, framing))
+        self.feed = Feed(framing, self.text_steps.source)
+
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
+        if from_checkpoint and self._identity is None:
+            self.load_state_dict({})
+        identity = self.identity
+        if identity.window.marker == "prefix" and getattr(cfg, "share_all_embeddings", False):
+            raise InputError(
+                "--context-marker prefix doubles the source vocabulary, so --share-all-embeddings cannot work"
+            )
+        model = FairseqTask.build_model(self, cfg, from_checkpoint)
+        self.collation = adapt_model(model, identity, self.cfg.precision, self.collation)
+        most = utils.resolve_max_positions((self.framing.max_source, self.framing.max_target), model.max_positions())
+        self._set_framing(replace(self.framing, max_source=int(most[0]), max_target=int(most[1])))
+        if self.cfg.eval_bleu:
+            self._prepare_bleu(model)
+        return model
+
+    # Data
+
+    def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any) -> None:
+        paths, is_training = utils.split_paths(self.cfg.data), split == self.cfg.train_subset
+        path = paths[(epoch - 1) % len(paths) if is_training else 0]
+        folder = DataFolder(path, self.lexicon.source_lang, self.lexicon.target_lang)
+        require_same_symbols(self.lexicon, folder.lexicon, f"the model and {path}")
+        if combine and folder.has_split(f"{split}1"):
+            raise InputError(f"{path}: fairseq would join '{split}1' to '{split}'; give each part a folder, as A:B")
+        units = folder.split(split)
+        self.datasets[split] = WindowDataset(
+            f"{path} ({split})",
+            Windows(self.framing, units.source, units.target, units.doc_starts),
+            self.collation,
+            shuffle=split != "test",
+            sampling_seed=self._sampling_seed if is_training else None,
+        )
+        logger.info("%s %s: %d units in %d documents", path, split, len(units.source), len(units.doc_starts))
+
+    def filter_indices_by_size(
+        self, indices: np.ndarray, dataset: Any, max_positions: Any = None, ignore_invalid_inputs: bool = False
+    ) -> np.ndarray:
+        """Windows have shed their context by now, so only a unit that is too long by itself is left out."""
+        limits = self.framing.max_source, self.framing.max_target
+        too_long = (dataset.src_sizes > limits[0]) | (dataset.tgt_sizes > limits[1])
+        if not too_long.any():
+            return indices
+        unit = int(too_long.argmax())
+        problem = f"{dataset.name}: unit {unit + 1} has {dataset.size(unit)} tokens, but the model takes {limits}"
+        if not ignore_invalid_inputs or too_long.all():
+            raise InputError(f"{problem}; see --max-source-positions and --skip-invalid-size-inputs-valid-test")
+        logger.warning("%s; skipping %d such units", problem, too_long.sum())
+        return indices[~too_long[indices]]
+
+    def get_interactive_tokens_and_lengths(
+        self, lines: list[str], encode_fn: Callable[[str], str]
+    ) -> tuple[list[Tensor], list[int]]:
+        tensors = self.feed.read(lines, encode_fn)
+        return tensors, [len(tensor) for tensor in tensors]
+
+    def build_dataset_for_inference(
+        self, src_tokens: Sequence[Tensor], src_lengths: Any, constraints: Tensor | None = None
+    ) -> WindowDataset:
+        """The rows are consecutive units; an empty one ends a document."""
+        return self.feed.dataset(src_tokens, self.collation)
+
+    # Training
+
+    _sampling_seed: int | None = None
+
+    def begin_training(self, root: Any, model: Any) -> None:
+        """Called before fairseq loads a checkpoint and the training data."""
+        training.check_starting_point(root.checkpoint, model, self.identity)
+        training.check_disk_space(root.checkpoint, model)
+        self._sampling_seed = root.common.seed if self.cfg.sample_context else None
+
+    def amend_checkpoint(self, state: dict[str, Any]) -> None:
+        state["cfg"]["task"].update({name: default(name) for name in PER_RUN})
+
+    def build_criterion(self, cfg: Any) -> Any:
+        refusals.check_not_decoding(self.cfg)
+        return super().build_criterion(cfg)
+
+    def train_step(
+        self, sample: Any, model: Any, criterion: Any, optimizer: Any, update_num: int, ignore_grad: bool = False
+    ) -> tuple[Tensor, int, dict[str, Any]]:
+        model.train()
+        model.set_num_updates(update_num)
+        if rate := self.cfg.coword_dropout:
+            sample = {
+                **sample,
+                "net_input": training.drop_current_words(sample["net_input"], rate, self.framing.source),
+            }
+        with torch.autocast("cuda") if isinstance(optimizer, AMPOptimizer) else autocast(model, self.cfg.precision):
+            loss, sample_size, log = criterion(model, sample)
+        optimizer.backward(loss * 0 if ignore_grad else loss)
+        return loss, sample_size, log
+
+    def optimizer_step(self, optimizer: Any, model: Any, update_num: int) -> None:
+        optimizer_step(optimizer)
+
+    def valid_step(self, sample: Any, model: Any, criterion: Any) -> tuple[Tensor, int, dict[str, Any]]:
+        with autocast(model, self.cfg.precision):
+            return super().valid_step(dict(sample), model, criterion)  # a copy, since --eval-bleu trims its target
+
+    def _prepare_bleu(self, model: Any) -> None:
+        cfg = self.cfg
+        try:
+            detokenizer, search = (dict(json.loads(text)) for text in (cfg.eval_bleu_detok_args, cfg.eval_bleu_args))
+        except (TypeError, ValueError):
+            raise InputError('--eval-bleu-args and --eval-bleu-detok-args take JSON, such as {"beam": 4}') from None
+        refusals.check_search_flags(Namespace(**search), {})
+        self.sequence_generator = decoding.build_bleu_generator(self, model, Namespace(**search))
+        self.tokenizer = encoders.build_tokenizer(Namespace(tokenizer=cfg.eval_bleu_detok, **detokenizer))
+        if self.lexicon.target_pipeline and cfg.eval_bleu_detok == "space" and not cfg.eval_tokenized_bleu:
+            self.tokenizer = self.text_steps
+
+    # Decoding
+
+    def build_decoder(self, models: Sequence[Any], settings: SearchSettings) -> Decoder:
+        for model in models:
+            ask_for_attention(model)
+        return Decoder(models, self.framing, self.collation, settings, self.cfg.precision)
+
+    def build_generator(
+        self,
+        models: Sequence[Any],
+        args: Any,
+        seq_gen_cls: Any = None,
+        extra_gen_cls_kwargs: dict[str, Any] | None = None,
+        prefix_allowed_tokens_fn: Any = None,
+    ) -> ContextGenerator:
+        extras = {"seq_gen_cls": seq_gen_cls, "prefix_allowed_tokens_fn": prefix_allowed_tokens_fn}
+        refusals.check_search_flags(args, {**extras, **(extra_gen_cls_kwargs or {})})
+        return decoding.build_generator(self, models, args)
+
+    def build_tokenizer(self, args: Any) -> Any:
+        self._refuse_other_preprocessing("tokenizer", args)
+        return super().build_tokenizer(args)
+
+    def build_bpe(self, args: Any) -> Any:
+        self._refuse_other_preprocessing("bpe", args)
+        return self.text_steps if self.lexicon.source_pipeline else super().build_bpe(args)
+
+    def _refuse_other_preprocessing(self, flag: str, args: Any) -> None:
+        if self.lexicon.source_pipeline and (getattr(args, "_name", None) or getattr(args, flag, None)):
+            raise refusals.refuse(flag, "this checkpoint brings its own preprocessing, which fairseq's would not match")

@@ -1,0 +1,100 @@
+"""Keeping track of documents on their way through fairseq's programs, which know only single sentences."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.limits import MAX_LINE_CHARS
+
+from ..data.batches import Collation
+from ..data.dataset import WindowDataset
+from ..data.dictionary import SourceLine
+from ..data.vocabulary import PAD, Tokens
+from ..data.windows import Framing, UnitList
+from ..generation.codec import Codec
+from ..generation.passage import Passage
+
+
+class TextSteps:
+    """A checkpoint's own preprocessing, in the place of fairseq's ``--bpe``."""
+
+    def __init__(self, source: Codec, target: Codec) -> None:
+        self.source, self.target = source, target
+
+    def encode(self, line: str) -> str:
+        return " ".join(self.source.split(line))
+
+    def decode(self, line: str) -> str:
+        return line if isinstance(line, SourceLine) else self.target.join(line.split())
+
+
+class LiveDataset(WindowDataset):
+    """Text that was typed or passed in. ``fairseq-interactive`` drops a batch's ids, so the last batch is kept."""
+
+    def __init__(self, passage: Passage, collation: Collation) -> None:
+        super().__init__("input", passage.windows, collation, first=passage.first)
+        self.passage = passage
+        self.last_batch: dict[str, Any] = {}
+
+    def collater(self, samples: list[dict[str, Any]]) -> dict[str, Any]:
+        self.last_batch = super().collater(samples)
+        return self.last_batch
+
+
+class Feed:
+    """Makes units of lines and datasets of units, and finds a batch's place in them again."""
+
+    def __init__(self, framing: Framing, source: Codec) -> None:
+        self.framing, self.source = framing, source
+        self._live: LiveDataset | None = None
+        self._lines_read = 0
+        self._continues = False
+
+    def binarize(self, pieces: str, where: str) -> Tensor:
+        """The ids of a segmented line. The spellings of its unknown words travel as an attribute."""
+        unit = self.source.encode(self.source.split(pieces) if self.source.pipeline is None else pieces.split(), where)
+        tensor = torch.from_numpy(unit.ids)
+        vars(tensor)["spellings"] = unit.spellings
+        return tensor
+
+    def read(self, lines: Sequence[str], encode: Callable[[str], str]) -> list[Tensor]:
+        """A buffer of ``fairseq-interactive``, which goes on from the one before."""
+        tensors = []
+        for number, line in enumerate(lines, self._lines_read + 1):
+            if len(line) > MAX_LINE_CHARS:
+                raise InputError(f"input:{number}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
+            tensors.append(self.binarize(encode(line), f"input:{number}"))
+        self._continues, self._lines_read = self._lines_read > 0, self._lines_read + len(lines)
+        return tensors
+
+    def dataset(self, tensors: Sequence[Tensor], collation: Collation) -> LiveDataset:
+        units = [Tokens(tensor.cpu().numpy().astype(np.int64), getattr(tensor, "spellings", {})) for tensor in tensors]
+        before = self._live.passage if self._live is not None and self._continues else None
+        self._live, self._continues = LiveDataset(Passage.of(self.framing, units, after=before), collation), False
+        return self._live
+
+    def locate(
+        self, splits: dict[str, Any], passages: dict[int, Passage], sample: dict[str, Any]
+    ) -> tuple[Passage, list[int]]:
+        """A batch's passage and units. ``passages`` keeps those of the ``splits`` for one generator."""
+        tokens = sample["net_input"]["src_tokens"].cpu()
+        for split in splits.values():
+            if getattr(split, "key", -1) == sample.get("dataset"):
+                if split.key not in passages:
+                    units = split.windows
+                    passages[split.key] = Passage(
+                        self.framing, units.source_units, units.doc_starts, units.target_units
+                    )
+                return passages[split.key], sample["id"].tolist()
+        if (live := self._live) is not None:
+            if sample.get("dataset") == live.key:
+                return live.passage, (sample["id"] + live.first).tolist()
+            if live.last_batch and torch.equal(tokens, live.last_batch["net_input"]["src_tokens"]):
+                return live.passage, (live.last_batch["id"] + live.first).tolist()
+        # A batch made by other code: each row is a finished window.
+        rows = UnitList([Tokens(row[row != PAD], {}) for row in tokens.numpy()])
+        return Passage(self.framing, rows, np.arange(len(tokens))), list(range(len(tokens)))

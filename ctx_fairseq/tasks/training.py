@@ -1,0 +1,77 @@
+"""What is checked before the first update, and CoWord dropout."""
+
+import os
+import shutil
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ctx_preprocessing.errors import InputError
+
+from ..checkpoints import identity_of, read_checkpoint
+from ..data.lexicon import EOS
+from ..data.vocabulary import PAD, Vocabulary
+from ..identity import Identity, require_same_symbols
+from .adaptation import fit_parameters
+
+
+def check_starting_point(options: Any, model: Any, identity: Identity) -> None:
+    """Name what differs between this run and the checkpoint that it starts from; fairseq would hide the cause.
+
+    ``options`` are fairseq's checkpoint flags. A run is resumed as it was; fine-tuning needs only the same symbols.
+    """
+    path, resumes = _starting_point(options)
+    if path is None:
+        return
+    state, which = read_checkpoint(path), f"{path} and this run"
+    earlier = identity_of(state, path)
+    if earlier and resumes:
+        earlier.require_same(identity, which)
+    elif earlier:
+        require_same_symbols(earlier.lexicon, identity.lexicon, which)
+    if resumes and "last_optimizer_state" not in state and not options.no_save_optimizer_state:
+        raise InputError(f"{path} has no optimizer state to resume from; start from it with --finetune-from-model")
+    wanted = model.state_dict()
+    for name, value in fit_parameters(state["model"], wanted, identity).items():
+        if name in wanted and value.shape != wanted[name].shape:
+            raise InputError(
+                f"{which} differ in their architecture or vocabulary: {name} is "
+                f"{tuple(value.shape)} against {tuple(wanted[name].shape)}"
+            )
+    if earlier and (odd := sorted(name for name in state["model"].keys() ^ wanted.keys() if "segment_" not in name)):
+        raise InputError(f"{which} differ in their architecture: only one has {odd[0]}")
+
+
+def _starting_point(options: Any) -> tuple[str | None, bool]:
+    """The checkpoint that fairseq is about to load, and whether it will go on with its optimizer."""
+    if options.restore_file != "checkpoint_last.pt":
+        return (options.restore_file if os.path.exists(options.restore_file) else None), not options.reset_optimizer
+    last = os.path.join(options.save_dir, f"checkpoint_last{options.checkpoint_suffix or ''}.pt")
+    if os.path.exists(last):
+        return last, not options.reset_optimizer
+    if options.continue_once:
+        return options.continue_once, not options.reset_optimizer
+    return options.finetune_from_model, False
+
+
+def check_disk_space(options: Any, model: Any) -> None:
+    """Saving needs room for at least two files, each with the parameters and Adam's two moments."""
+    if options.no_save or not os.path.isdir(options.save_dir):
+        return
+    copies = 2 if options.no_save_optimizer_state else 6
+    needed = copies * sum(parameter.numel() * parameter.element_size() for parameter in model.parameters())
+    if (free := shutil.disk_usage(options.save_dir).free) < needed:
+        raise InputError(f"{options.save_dir}: {free / 1e6:,.1f} MB free, but checkpoints need {needed / 1e6:,.1f} MB")
+
+
+def drop_current_words(net_input: dict[str, Tensor], rate: float, vocabulary: Vocabulary) -> dict[str, Tensor]:
+    """CoWord dropout (Fernandes et al., 2021): mask tokens of the current source unit, so that context must help."""
+    tokens = net_input["src_tokens"]
+    after_last_break = tokens.eq(vocabulary.break_id).flip(1).cumsum(1).flip(1).eq(0)
+    current = after_last_break & tokens.lt(vocabulary.break_id) & tokens.ne(PAD) & tokens.ne(EOS)
+    masked = current & torch.rand(tokens.shape, device=tokens.device).lt(rate)
+    changed = {"src_tokens": tokens.masked_fill(masked, vocabulary.mask_id)}
+    if "src_spelled" in net_input:
+        changed["src_spelled"] = net_input["src_spelled"].masked_fill(masked, -1)
+    return {**net_input, **changed}
