@@ -50,7 +50,7 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
     if min(map(len, sides)) < used:
         raise InputError(
             f"{paths[0]} has {len(sides[0])} lines but {paths[1]} has {len(sides[1])}; "
-            f"they must be parallel, and line {min(map(len, sides)) + 1} has no partner{line_end_hint(*sides)}"
+            f"they must be parallel, and line {min(map(len, sides)) + 1} has no partner"
         )
     units = [i for i in range(used) if not all(is_blank(side[i]) for side in sides)]
     labels = _labels(paths[0], used, encoding)
@@ -67,11 +67,6 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
 def composed(lines: Iterable[str]) -> list[str]:
     """In Unicode's form NFC, as the models write, so that an accent scores the same however it was saved."""
     return [unicodedata.normalize("NFC", line) for line in lines]
-
-
-def line_end_hint(*files: Sequence[str]) -> str:
-    """What to add to a message on unequal lengths, if old Mac line ends may be the cause."""
-    return " (a carriage return alone ends no line)" if any("\r" in line for lines in files for line in lines) else ""
 
 
 def used_lines(lines: Sequence[str]) -> int:

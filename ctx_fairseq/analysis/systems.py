@@ -13,7 +13,7 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
 
-from .corpus import Corpus, composed, line_end_hint, read_corpus, used_lines
+from .corpus import Corpus, composed, read_corpus, used_lines
 from .dump import MAX_RECORD_CHARS, Record, parse_dump
 
 logger = logging.getLogger(__name__)
@@ -146,7 +146,6 @@ def _mismatch(system: System, corpus: Corpus) -> InputError:
     kind = "records" if system.records else "lines"
     return InputError(
         f"{system.path}:{line}: has {count} {kind}, but {corpus.name} has {expected}; each unit needs one translation"
-        + line_end_hint(system.lines, corpus.references or [], corpus.sources or [])
     )
 
 

@@ -50,6 +50,10 @@ def add_system_arguments(parser: argparse.ArgumentParser, required: Sequence[str
     parser.add_argument("--bootstrap", metavar="N", type=at_least(0), default=1000, help=text)
 
 
+def system_files(args: argparse.Namespace) -> list[str | None]:
+    return [*args.hypotheses, args.reference, args.source, args.pronoun_rules]
+
+
 def load_systems(args: argparse.Namespace) -> tuple[Corpus, list[System]]:
     return load(args.hypotheses, args.reference, args.source, args.encoding, args.hyp_encoding)
 

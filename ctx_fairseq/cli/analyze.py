@@ -11,6 +11,7 @@ from ctx_fairseq.analysis.tables2_3_5_6_word_attention import PRONOUNS
 from ctx_fairseq.analysis.tabular import Table
 
 from .analysis_flags import add_encoding_argument, add_format_arguments, add_word_table_arguments, output_stream, render
+from .paths import refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    refuse_overwriting([args.dump], [args.output])
     with output_stream(args.output) as stream:
         statistics = attention_statistics(read_dump(args.dump, args.encoding))
         if not statistics.has_context:

@@ -7,7 +7,15 @@ from ctx_fairseq.analysis.pronoun_rules import PronounRules
 from ctx_fairseq.analysis.tabular import Table
 from ctx_preprocessing.errors import InputError
 
-from .analysis_flags import add_format_arguments, add_system_arguments, load_systems, output_stream, render
+from .analysis_flags import (
+    add_format_arguments,
+    add_system_arguments,
+    load_systems,
+    output_stream,
+    render,
+    system_files,
+)
+from .paths import refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    refuse_overwriting(system_files(args), [args.output])
     if args.source is None and any(name.startswith("8") for name in args.table or []):
         raise InputError("Table 8 needs the source text; pass --source")
     with output_stream(args.output) as stream:

@@ -9,7 +9,8 @@ from ctx_fairseq.analysis.report import TITLE, build_report
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
 
-from .analysis_flags import add_system_arguments, add_word_table_arguments, load_systems
+from .analysis_flags import add_system_arguments, add_word_table_arguments, load_systems, system_files
+from .paths import refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    refuse_overwriting([*system_files(args), *(value.rpartition("=")[2] for value in args.cxmi)], [args.output])
     with write_text(args.output) as stream:
         evaluation = Evaluation(*load_systems(args), PronounRules(args.pronoun_rules), args.bootstrap)
         names = [system.name for system in evaluation.systems]

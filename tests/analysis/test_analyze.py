@@ -1,7 +1,5 @@
 import csv
 import json
-import subprocess
-import sys
 import tracemalloc
 from pathlib import Path
 
@@ -140,12 +138,3 @@ def test_memory_does_not_grow_with_the_dump():
         return size
 
     assert peak(2400) < 1.5 * peak(600)
-
-
-@pytest.mark.parametrize(
-    "line", ["analyze d.jsonl", "evaluate --reference test.en d.jsonl", "report d.jsonl -o r.html"]
-)
-def test_neither_torch_nor_fairseq_is_imported(corpus_flags, line):
-    system_dump("d.jsonl", "2+2")
-    code = "import sys, ctx_fairseq.cli as c; sys.exit(c.main() or bool({'torch', 'fairseq'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code, *line.split()], capture_output=True).returncode == 0

@@ -121,8 +121,8 @@ def test_an_accent_scores_the_same_composed_or_not(command):
 @pytest.mark.parametrize("flags", ["--reference lf cr", "--reference cr lf", "--reference lf --source cr lf"])
 def test_old_mac_line_ends_are_named_as_the_cause(command, flags):
     write("lf", *LINES)
-    write("cr", "\r".join(LINES))
-    assert "a carriage return alone ends no line" in command(f"evaluate {flags}", fails=True)
+    Path("cr").write_bytes("\r".join(LINES).encode())
+    assert "cr:1: its lines end in CR alone" in command(f"evaluate {flags}", fails=True)
 
 
 @pytest.mark.parametrize(
