@@ -89,10 +89,28 @@ void multiply_block(Floats x, Floats packed, Floats add, Floats out, long row, l
     }
 }
 
+// Copy a square of WIDTH rows into the columns of a panel. Three perfect shuffles of 8 rows are a transposition.
+INLINE void transpose(const float* x, long stride, float* out) {
+    Vector rows[WIDTH], mixed[WIDTH];
+    for (int i = 0; i < WIDTH; i++) {
+        __builtin_prefetch(x + i * stride + PANEL * stride);
+        rows[i] = Whole{}.load(x + i * stride);
+    }
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < WIDTH / 2; i++) {
+            Vector low = _mm256_unpacklo_ps(rows[i], rows[i + 4]), high = _mm256_unpackhi_ps(rows[i], rows[i + 4]);
+            mixed[2 * i] = _mm256_permute2f128_ps(low, high, 0x20);
+            mixed[2 * i + 1] = _mm256_permute2f128_ps(low, high, 0x31);
+        }
+        for (int i = 0; i < WIDTH; i++) rows[i] = mixed[i];
+    }
+    for (int i = 0; i < WIDTH; i++) Whole{}.store(out + i * PANEL, rows[i]);
+}
+
 }  // namespace
 
 EXPORT void pack(int threads, Floats x, int transposed, Floats packed) {
-    constexpr long RUN = 16;
+    constexpr long RUN = 2 * WIDTH;
     long depth = transposed ? x.columns : x.rows, columns = transposed ? x.rows : x.columns, runs = pieces(depth, RUN);
     if (columns % PANEL) std::fill_n(packed[packed.rows - 1], packed.stride, 0.f);
     parallel(threads, packed.rows * runs, [&](long task) {
@@ -100,13 +118,14 @@ EXPORT void pack(int threads, Floats x, int transposed, Floats packed) {
         long start = RUN * (transposed ? task % runs : task / packed.rows), end = std::min(start + RUN, depth);
         long column = panel * PANEL, count = std::min<long>(PANEL, columns - column);
         float* out = packed[panel];
-        if (transposed)
-            for (long j = 0; j < count; j++)
-                for (long k = start; k < end; k++) out[k * PANEL + j] = x[column + j][k];
-        else if (count == PANEL)
-            for (long k = start; k < end; k++) memcpy(out + k * PANEL, x[k] + column, 4 * PANEL);
+        if (count < PANEL || end - start < RUN)
+            for (long k = start; k < end; k++)
+                for (long j = 0; j < count; j++) out[k * PANEL + j] = transposed ? x[column + j][k] : x[k][column + j];
+        else if (transposed)
+            for (long j = 0; j < PANEL; j += WIDTH)
+                for (long k = start; k < end; k += WIDTH) transpose(x[column + j] + k, x.stride, out + k * PANEL + j);
         else
-            for (long k = start; k < end; k++) std::copy_n(x[k] + column, count, out + k * PANEL);
+            for (long k = start; k < end; k++) memcpy(out + k * PANEL, x[k] + column, 4 * PANEL);
     });
 }
 
