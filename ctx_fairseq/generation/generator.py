@@ -20,7 +20,7 @@ Locate = Callable[[dict[str, Any]], tuple[Passage, list[int]]]
 
 
 class ContextGenerator:
-    """``locate`` finds a batch's rows in their documents. Results show the current unit, and the whole source window."""
+    """``locate`` finds a batch's rows in their documents. Results cover the current unit and the source window."""
 
     eos = EOS
     symbols_to_strip_from_output = {EOS}

@@ -149,7 +149,7 @@ class Passage:
             ):
                 asked[unit] = context, request.prefix.tobytes()
                 self._own[unit], translations[unit] = outputs, outputs[0].ids
-            for unit in {near for unit in units for near in range(unit, min(unit + reach, len(self.windows)))}:
+            for unit in {near for done in units for near in range(done, min(done + reach, len(self.windows)))}:
                 context, request = stale[unit] = self._forcing(decoder, unit, translations.__getitem__)
                 if asked[unit] == (context, request.prefix.tobytes()):
                     del stale[unit]
