@@ -1,7 +1,16 @@
 """What CXMI and the contrastive sets ask of a model: a function such as ``Translator.score``."""
 
+import heapq
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
+
+from tqdm import tqdm
+
+from ctx_preprocessing.errors import InputError
+
+from .corpus import Corpus
+
+_CHUNK = 2000  # windows per call: enough to batch by length, few enough to show progress
 
 Unit = str | list[str]  # raw text, or subword pieces
 
@@ -33,6 +42,21 @@ Scorer = Callable[[list[Window]], Sequence[UnitScore]]
 def score_once(score: Scorer, windows: Sequence[Window]) -> list[UnitScore]:
     """Score each distinct window once, so that equal windows tie exactly, whichever batches they would fall in."""
     keys = [repr(window) for window in windows]
-    distinct = dict(zip(keys, windows, strict=True))
-    scores = dict(zip(distinct, score(list(distinct.values())), strict=True))
+    distinct = list(dict(zip(keys, windows, strict=True)).items())
+    scores: dict[str, UnitScore] = {}
+    with tqdm(total=len(distinct), unit=" windows", leave=False, disable=None) as progress:
+        for start in range(0, len(distinct), _CHUNK):
+            chunk = dict(distinct[start : start + _CHUNK])
+            scores.update(zip(chunk, score(list(chunk.values())), strict=True))
+            progress.update(len(chunk))
     return [scores[key] for key in keys]
+
+
+def try_longest_units(score: Scorer, corpus: Corpus, count: int = 5) -> None:
+    """Have a line that is too long for the model refused at once, and by its place in the corpus."""
+    pairs = zip(corpus.line_numbers, corpus.required("sources"), corpus.required("references"), strict=True)
+    for line, source, reference in heapq.nlargest(count, pairs, key=lambda unit: max(len(unit[1]), len(unit[2]))):
+        try:
+            score([Window([source], [reference])])
+        except InputError as error:
+            raise InputError(f"{corpus.name}:{line}: cannot score this line with its source ({error})") from None

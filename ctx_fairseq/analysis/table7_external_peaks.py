@@ -18,5 +18,6 @@ def external_peaks_table(statistics: AttentionStatistics, min_wins: int = 5, top
         if statistics.has_target_context:
             table.rows[-1] += [wins - word.later_wins, word.later_wins]
         table.examples[row] = {"word": word.word, "sort": "attention"}
-    table.notes.append(f"{len(table.rows):,} of the {len(words):,} types with {min_wins} or more external peaks.")
+    shown = f"{len(table.rows):,} of the {len(words):,} types with" if words else "No type has"
+    table.notes.append(f"{shown} {min_wins} or more external peaks.")
     return table

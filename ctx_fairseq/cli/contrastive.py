@@ -8,6 +8,7 @@ from ctx_fairseq.analysis.contrastive import score_set
 from ctx_fairseq.analysis.contrastive_sets import pronoun_set, read_set
 from ctx_fairseq.analysis.corpus import read_corpus
 from ctx_fairseq.analysis.pronoun_rules import PronounRules
+from ctx_fairseq.analysis.scoring import try_longest_units
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
 
@@ -40,6 +41,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("pass either a SET, or both --source and --reference to make one from")
     with write_text(args.scores) if args.scores else nullcontext() as stream:
         model = model_flags.load_translator(args)
+        if not args.set:
+            try_longest_units(model.score, corpus)
         languages = model.source_lang, model.target_lang
         if test_set.languages not in (None, languages):
             published = "-".join(test_set.languages or ())

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from ctx_fairseq.analysis.corpus import read_corpus
 from ctx_fairseq.analysis.cxmi import measure_cxmi
 from ctx_fairseq.analysis.cxmi_results import cxmi_table, word_gains_table
+from ctx_fairseq.analysis.scoring import try_longest_units
 from ctx_fairseq.analysis.systems import load
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
@@ -36,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
         corpus, records = read_corpus(args.reference, args.source, args.encoding), None
     with write_text(args.output) if args.output else nullcontext() as stream:
         model = model_flags.load_translator(args)
+        try_longest_units(model.score, corpus)
         result = measure_cxmi(model.score, (model.window.source, model.window.target), corpus, records, args.seed)
         if stream:
             stream.write(json.dumps(result.to_json(args.min_freq), separators=(",", ":")) + "\n")

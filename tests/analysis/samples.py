@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from ctx_fairseq.analysis.corpus import read_corpus
 from ctx_fairseq.analysis.cxmi import measure_cxmi
 from ctx_fairseq.analysis.dump import read_dump
+from ctx_preprocessing.errors import InputError
 
 MARKERS = ("_BREAK_", "</s>")
 
@@ -63,6 +64,8 @@ def fake_score(windows):
     for source, target in windows:
         unit = target[-1]
         tokens = [*(unit.replace("?", " ?").split() if isinstance(unit, str) else unit), "</s>"]
+        if len(tokens) > 100:
+            raise InputError("too many tokens")
         agreeing = [pronoun for noun, pronoun in PRONOUN_OF.items() if noun in str(source[:-1])]
         costs = [
             1 if token not in PRONOUN_OF.values() else 2 if not agreeing else 0.5 if token in agreeing else 4

@@ -146,6 +146,14 @@ def test_a_long_film_has_pages_and_each_line_an_address(open_report, expect):
     expect(lines(page).first).to_have_text("73")
 
 
+def test_a_translation_keeps_its_typography(open_report, expect):
+    text = "“It’s late…”"
+    write_dump("film.jsonl", record("a", '" it \'s la@@ te ... "', text=text))
+    page = open_report("film.jsonl")
+    expect(page.locator("#units td").last).to_have_text(text)
+    expect(page.locator("#units .word")).to_have_text(["“", "It", "’s", "late", "…", "”"])
+
+
 def test_users_text_stays_text(open_report, expect):
     text = "</script> <b>bold</b> &amp; <!-- 😀"
     write("src", f"{text} sie")

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from analysis.samples import stored_cxmi, system_dump
+from analysis.samples import REFERENCES, stored_cxmi, system_dump, write
 
 
 @pytest.mark.parametrize(
@@ -44,3 +44,9 @@ def test_no_output_replaces_an_input(command, corpus_flags, line):
     before = victim.read_bytes()
     assert "named twice" in command(line, fails=True)
     assert victim.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["cxmi", "contrastive"])
+def test_a_line_too_long_for_the_model_is_named(command, corpus_flags, fake_model, name):
+    write("test.en", *REFERENCES[:3], "long " * 200, *REFERENCES[4:])
+    assert "test.en:4: cannot score" in command(f"{name} {fake_model('2+2')} {corpus_flags}", fails=True)

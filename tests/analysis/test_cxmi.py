@@ -46,7 +46,8 @@ def test_a_model_without_context_gains_nothing(corpus, caplog):
     assert "reads no context" in caplog.text
 
 
-def test_the_model_is_asked_once_for_each_window_that_it_can_read():
+def test_the_model_is_asked_once_for_each_window_that_it_can_read(monkeypatch):
+    monkeypatch.setattr("ctx_fairseq.analysis.scoring._CHUNK", 4)
     asked = []
     measure_cxmi(lambda windows: asked.extend(windows) or fake_score(windows), (3, 2), corpus_of([3, 3]))
     assert len(asked) == len(set(map(repr, asked)))

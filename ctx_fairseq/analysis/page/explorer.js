@@ -12,8 +12,9 @@ function locate(text, words) {
   let end = 0;
   for (const word of words) {
     const start = end + text.slice(end).search(/\S|$/);
-    end = start + word.length;
-    if (plain(text.slice(start, end)) !== plain(word)) return null;
+    const spelled = word === "..." && text[start] === "…" ? "…" : word;
+    end = start + spelled.length;
+    if (plain(text.slice(start, end)) !== plain(spelled)) return null;
     spans.push([start, end]);
   }
   return spans;
