@@ -51,8 +51,8 @@ def read_set(path: StrPath, context: Sequence[StrPath] | None = None, encoding: 
             for candidates, correct, groups in read(entry):
                 if len(candidates) < 2 or correct not in range(len(candidates)):
                     raise ValueError("it needs a correct translation and a wrong one")
-                items.append(Item(len(items) + 1, candidates, int(correct), groups))
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+                items.append(Item(len(items) + 1, candidates, correct, groups))
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         problem = f"no key {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: item {len(items) + 1} is not in the format of {name} ({problem})") from None
     if not items:
@@ -88,7 +88,7 @@ _Entry = Iterator[tuple[list[Window], int, dict[str, str]]]
 
 def _contrapro(entry: dict[str, Any]) -> _Entry:
     targets = [entry["ref segment"], *(error["contrastive"] for error in entry["errors"])]
-    distance = entry["ante distance"]
+    distance = int(entry["ante distance"])
     groups = {
         "category": f"{entry['src pronoun']}:{entry['ref pronoun']}".lower(),
         "distance": ">3" if distance > 3 else str(distance),
@@ -112,8 +112,9 @@ def _lexical_choice(block: dict[str, Any]) -> _Entry:
 def _voita(entry: dict[str, Any]) -> _Entry:
     # The set is tokenized, and tokenizing "didn 't" again would split off its apostrophe.
     source = re.sub(r"(?<=\w) (?='(?:s|t|d|m|re|ve|ll)\b)", "", entry["src"])
-    groups = {"distance": str(entry["ctx_dist"])} if "ctx_dist" in entry else {}
-    yield [_window(source.split(" _eos "), text.split(" _eos ")) for text in entry["dst"]], entry["true_ind"], groups
+    groups = {"distance": str(int(entry["ctx_dist"]))} if "ctx_dist" in entry else {}
+    sentences = re.compile(r"\s_eos\s").split
+    yield [_window(sentences(source), sentences(text)) for text in entry["dst"]], int(entry["true_ind"]), groups
 
 
 _FORMATS = {

@@ -68,6 +68,12 @@ def test_voita_is_right_only_when_the_window_reaches_the_antecedent(size, accura
     assert score_set(fake_score, size, test_set).groups["distance"]["2"].accuracy == accuracy
 
 
+def test_a_set_saved_again_by_another_tool():
+    entry = {"src": "a _eos b", "dst": ["x _eos y", "x _eos z"], "true_ind": 1, "ctx_dist": 1}
+    clean = read_set(write_set([entry]))
+    assert read_set(write_set([{**entry, "src": "a\xa0_eos b", "true_ind": "1", "ctx_dist": 1.0}])) == clean
+
+
 @pytest.mark.parametrize("context, accuracy", [("1+1", 0), ("2+1", 1)])
 def test_set_made_from_a_corpus(command, corpus_flags, fake_model, context, accuracy):
     result = command(f"contrastive {fake_model(context)} {corpus_flags} --json")
