@@ -12,20 +12,22 @@ HOOK = "ctx_fairseq/ctx_fairseq_startup.pth"
 
 
 def kernels() -> list[Extension]:
-    """The CPU kernels, for AVX2. They are optional: torch operations stand in for them."""
+    """The CPU kernels, once for each instruction set. They are optional: torch operations stand in for them."""
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         return []
     files = sorted(str(path.relative_to(HERE)) for path in (HERE / "ctx_fairseq/kernels/cpp").iterdir())
-    flags = "-std=c++17 -O3 -g0 -mavx2 -mfma -fopenmp -ffp-contract=fast -fno-math-errno -fvisibility=hidden"
+    flags = "-std=c++17 -O3 -g0 -mfma -fopenmp -ffp-contract=fast -fno-math-errno -fvisibility=hidden -Wno-uninitialized"
+    builds = {"avx2": "-mavx2", "avx512": "-mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512bf16"}
     return [
         Extension(
-            "ctx_fairseq.kernels._avx2",
+            f"ctx_fairseq.kernels._{name}",
             sources=[file for file in files if file.endswith(".cpp")],
             depends=files,
-            extra_compile_args=flags.split(),
+            extra_compile_args=f"{flags} {instructions}".split(),
             extra_link_args=["-fopenmp"],
             optional=True,
         )
+        for name, instructions in builds.items()
     ]
 
 

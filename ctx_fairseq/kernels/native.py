@@ -1,7 +1,7 @@
 """The compiled kernels: loading them, and calling them with tensors.
 
-They are one plain shared library that includes neither Python's headers nor torch's. Where it was not built or
-cannot run, each kernel's twin in torch operations runs instead.
+Each build is a plain shared library that includes neither Python's headers nor torch's. Where none was built or
+can run, each kernel's twin in torch operations runs instead.
 """
 
 import ctypes
@@ -21,17 +21,20 @@ class _Array(ctypes.Structure):
     _fields_ = (("data", ctypes.c_void_p), *((name, ctypes.c_long) for name in ("rows", "columns", "stride")))
 
 
-def has_avx2() -> bool:
-    """Whether this CPU can run the kernels. ATEN_CPU_CAPABILITY=default turns them off, along with torch's own."""
-    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+def usable_builds() -> list[str]:
+    """The builds that this CPU can run, best first. ATEN_CPU_CAPABILITY narrows them, along with torch's own."""
+    capability = torch.backends.cpu.get_cpu_capability()
+    if capability == "AVX512" and torch.cpu._is_avx512_bf16_supported():
+        return ["avx512", "avx2"]
+    return ["avx2"] if capability in ("AVX2", "AVX512") else []
 
 
-def _load() -> ctypes.CDLL | None:
-    spec = importlib.util.find_spec(f"{__package__}._avx2")
-    return ctypes.CDLL(spec.origin) if spec and has_avx2() else None
+def load(build: str) -> ctypes.CDLL | None:
+    spec = importlib.util.find_spec(f"{__package__}._{build}")
+    return ctypes.CDLL(spec.origin) if spec and build in usable_builds() else None
 
 
-library = _load()
+library = next(filter(None, map(load, usable_builds())), None)
 
 
 def serves(tensor: Tensor) -> bool:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from . import native
 
-PANEL = 16  # as in cpp/products.cpp
+_NAMES = {torch.float32: "fp32", torch.bfloat16: "bf16"}  # as in cpp/products.cpp
 
 
 class Matrix(Protocol):
@@ -27,7 +27,14 @@ def prepare(matrix: Tensor, dtype: torch.dtype) -> Matrix:
     """Get `matrix` ready for products in `dtype`."""
     if dtype == torch.bfloat16 and not has_native_bf16(matrix.device):
         return EmulatedBf16Matrix(matrix)
-    return PackedMatrix(matrix) if dtype == torch.float32 and native.serves(matrix) else TorchMatrix(matrix, dtype)
+    return (PackedMatrix if native.serves(matrix) and _is_compiled(dtype) else TorchMatrix)(matrix, dtype)
+
+
+def _is_compiled(dtype: torch.dtype) -> bool:
+    """A CPU with AMX leaves bf16 to torch, which uses those matrix units."""
+    if dtype == torch.bfloat16:
+        return hasattr(native.library, "multiply_bf16") and not torch.cpu._is_amx_tile_supported()
+    return dtype == torch.float32
 
 
 class TorchMatrix:
@@ -57,12 +64,15 @@ class EmulatedBf16Matrix:
 
 
 class PackedMatrix:
-    """Multiplies in fp32 with cpp/products.cpp. torch would pack the matrix again for each step's few rows."""
+    """Multiplies with cpp/products.cpp, and sums in fp32. torch would pack the matrix again for each step's few rows."""
 
-    def __init__(self, matrix: Tensor) -> None:
+    def __init__(self, matrix: Tensor, dtype: torch.dtype) -> None:
+        assert native.library is not None
         self.depth, self.columns = matrix.shape
-        self.packed = matrix.new_empty(-(-self.columns // PANEL), self.depth, PANEL, dtype=torch.float32)
-        native.call("pack", *_as_stored(matrix), self.packed)
+        self.kernel, panel = f"multiply_{_NAMES[dtype]}", native.library.panel_width()
+        words = -(-self.depth * dtype.itemsize // 4)
+        self.packed = matrix.new_empty(-(-self.columns // panel), words, panel, dtype=torch.float32)
+        native.call(f"pack_{_NAMES[dtype]}", *_as_stored(matrix), self.packed)
 
     def multiply(self, x: Tensor, add: Tensor | None = None, out: Tensor | None = None) -> Tensor:
         shape = x.size(0), self.columns
@@ -72,7 +82,7 @@ class PackedMatrix:
             raise ValueError(f"{list(x.shape)} times {[self.depth, self.columns]} is not {list(out.shape)}")
         if add is not None and add is not out:
             add = add.float().expand(shape)
-        native.call("multiply", *_as_stored(x), self.packed, add, out)
+        native.call(self.kernel, *_as_stored(x), self.packed, add, out)
         return out
 
 

@@ -24,13 +24,12 @@ SIZES = {
 }
 
 
-@pytest.fixture(params=["compiled", "torch"])
+@pytest.fixture(params=["avx512", "avx2", "torch"])
 def backend(request, monkeypatch):
-    """The compiled kernels, and their twins in torch operations."""
-    if request.param == "torch":
-        monkeypatch.setattr(native, "library", None)
-    elif native.library is None:
-        pytest.skip("the kernels were not built")
+    """Each build of the kernels, and their twins in torch operations."""
+    monkeypatch.setattr(native, "library", native.load(request.param))
+    if request.param != "torch" and native.library is None:
+        pytest.skip("these kernels were not built, or this CPU cannot run them")
 
 
 @pytest.fixture

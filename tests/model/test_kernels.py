@@ -23,22 +23,28 @@ def threads(request):
 
 
 def test_the_kernels_are_built_where_they_can_be():
-    if platform.system() != "Linux" or not native.has_avx2() or not shutil.which("g++"):
+    if platform.system() != "Linux" or not native.usable_builds() or not shutil.which("g++"):
         pytest.skip("needs Linux, AVX2 and g++")
     assert native.library is not None
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (13, 7, 33), (25, 1101, 70), (450, 33, 17), (5, 300, 1000), (0, 3, 2)])
-def test_products(backend, threads, shape):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_products(backend, threads, shape, dtype):
     rows, depth, columns = shape
+    if dtype == torch.bfloat16 and not isinstance(products.prepare(torch.ones(1, 1), dtype), products.PackedMatrix):
+        pytest.skip("these kernels have no bf16 product")
 
     def layouts(height, width):
-        return torch.randn(height, width + 3)[:, 1:-2], torch.randn(width, height).T
+        """Framed in NaN, so that reading past an edge shows."""
+        for size, turn in (((height, width), False), ((width, height), True)):
+            inside = torch.nn.functional.pad(torch.randn(size), (1, 2, 1, 1), value=torch.nan)[1:-1, 1:-2]
+            yield inside.T if turn else inside
 
     for x in layouts(rows, depth):
         for weight in layouts(depth, columns):
-            matrix, bias = products.prepare(weight, torch.float32), torch.randn(columns)
-            product = (x.double() @ weight.double()).float()
+            matrix, bias = products.prepare(weight, dtype), torch.randn(columns)
+            product = (x.to(dtype).double() @ weight.to(dtype).double()).float()
             assert_close(matrix.multiply(x), product, atol=2e-4, rtol=0)
             frame = torch.ones(rows, columns + 2)
             out = matrix.multiply(x, bias, frame[:, 1:-1])
@@ -47,7 +53,8 @@ def test_products(backend, threads, shape):
 
 
 @pytest.mark.parametrize("hardware", [False, True])
-def test_bf16_rounds_operands_and_product_but_not_what_is_added(backend, monkeypatch, hardware):
+def test_bf16_without_the_kernel_rounds_operands_and_product_but_not_what_is_added(monkeypatch, hardware):
+    monkeypatch.setattr(native, "library", None)
     monkeypatch.setattr(products, "has_native_bf16", lambda device: hardware)
     matrix = products.prepare(torch.tensor([[2.001], [1.0]]), torch.bfloat16)
     assert isinstance(matrix, products.TorchMatrix) == hardware

@@ -1,4 +1,4 @@
-// What the kernels share: arrays as Python passes them, vectors of AVX2, and threads.
+// What the kernels share: arrays as Python passes them, vectors, and threads.
 // Each exported function is documented at its twin of the same name, in the Python module named like its file.
 #pragma once
 
@@ -21,9 +21,11 @@ template <class T> struct Array {
 };
 using Floats = Array<float>;
 
-constexpr int WIDTH = 8;
-typedef float Vector __attribute__((vector_size(4 * WIDTH)));
-typedef int32_t Integers __attribute__((vector_size(4 * WIDTH)));
+#ifdef __AVX512F__
+#include "avx512.h"
+#else
+#include "avx2.h"
+#endif
 
 INLINE Vector splat(float x) { return x - Vector{}; }
 INLINE Vector larger(Vector a, Vector b) { return a > b ? a : b; }  // b if either is NaN
@@ -40,26 +42,12 @@ struct Whole {
     INLINE Vector keep(Vector x) const { return x; }
 };
 
-// The first `count` lanes of one: the others are never read or written.
-struct Part {
-    Integers mask;
-    explicit Part(long count) : mask(Integers{0, 1, 2, 3, 4, 5, 6, 7} < int(count)) {}
-    INLINE Vector load(const float* p, float rest = 0) const {
-        return mask ? Vector(_mm256_maskload_ps(p, __m256i(mask))) : splat(rest);
-    }
-    INLINE void store(float* p, Vector x) const { _mm256_maskstore_ps(p, __m256i(mask), x); }
-    INLINE Vector keep(Vector x) const { return mask ? x : Vector{}; }
-};
-
 // Call body(i, lanes) for each vector of `size` floats.
 template <class Body> INLINE void each(long size, Body body) {
     long i = 0;
     for (; i + WIDTH <= size; i += WIDTH) body(i, Whole{});
     if (i < size) body(i, Part(size - i));
 }
-
-INLINE float sum(Vector x) { return ((x[0] + x[4]) + (x[1] + x[5])) + ((x[2] + x[6]) + (x[3] + x[7])); }
-INLINE bool any_above(Vector x, float bound) { return _mm256_movemask_ps(Vector(x > bound)); }
 
 INLINE float maximum(const float* x, long size) {
     Vector best = splat(-INFINITY);
