@@ -16,8 +16,9 @@ def kernels() -> list[Extension]:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         return []
     files = sorted(str(path.relative_to(HERE)) for path in (HERE / "ctx_fairseq/kernels/cpp").iterdir())
-    flags = "-std=c++17 -O3 -g0 -mfma -fopenmp -ffp-contract=fast -fno-math-errno -fvisibility=hidden -Wno-uninitialized"
-    builds = {"avx2": "-mavx2", "avx512": "-mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512bf16"}
+    flags = "-std=c++17 -O3 -g0 -mfma -fopenmp -ffp-contract=fast -fno-math-errno -fvisibility=hidden"
+    avx512 = "-mavx512f -mavx512dq -mavx512bw -mavx512vl -Wno-uninitialized"
+    builds = {"avx2": "-mavx2", "avx512": avx512, "avx512bf16": f"{avx512} -mavx512bf16"}
     return [
         Extension(
             f"ctx_fairseq.kernels._{name}",

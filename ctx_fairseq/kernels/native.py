@@ -24,9 +24,9 @@ class _Array(ctypes.Structure):
 def usable_builds() -> list[str]:
     """The builds that this CPU can run, best first. ATEN_CPU_CAPABILITY narrows them, along with torch's own."""
     capability = torch.backends.cpu.get_cpu_capability()
-    if capability == "AVX512" and torch.cpu._is_avx512_bf16_supported():
-        return ["avx512", "avx2"]
-    return ["avx2"] if capability in ("AVX2", "AVX512") else []
+    if capability == "AVX512":
+        return ["avx512bf16", "avx512", "avx2"] if torch.cpu._is_avx512_bf16_supported() else ["avx512", "avx2"]
+    return ["avx2"] if capability == "AVX2" else []
 
 
 def load(build: str) -> ctypes.CDLL | None:

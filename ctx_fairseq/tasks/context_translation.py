@@ -67,7 +67,7 @@ class ContextTranslationTask(TranslationTask):
     @classmethod
     def for_checkpoints(cls, context: str | None = None, precision: str = "auto") -> "ContextTranslationTask":
         """A task with no data folder, to load checkpoints into."""
-        unlinked = {"train_subset": "train", "dataset_impl": None, "required_seq_len_multiple": 1}
+        unlinked: dict[str, Any] = {"train_subset": "train", "dataset_impl": None, "required_seq_len_multiple": 1}
         return cls(ContextTranslationConfig(context=context, precision=precision, **unlinked))
 
     # What the model is

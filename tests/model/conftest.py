@@ -24,7 +24,7 @@ SIZES = {
 }
 
 
-@pytest.fixture(params=["avx512", "avx2", "torch"])
+@pytest.fixture(params=["avx512bf16", "avx512", "avx2", "torch"])
 def backend(request, monkeypatch):
     """Each build of the kernels, and their twins in torch operations."""
     monkeypatch.setattr(native, "library", native.load(request.param))
