@@ -4,6 +4,8 @@
 #   --profile P   cpu (default), paper, or a file like those in recipes/profiles
 #   --seed N      (default: 1)
 #   --updates N   in place of the profile's number, for a shorter or a longer run
+#   --units N     in each update, in place of the profile's number
+#   --bpe 'FLAGS' of ctx-fairseq prepare, in place of the profile's, such as '--joint-bpe --bpe-merges 8000'
 #   --devices N   GPUs, or CPU processes, that share each update (default: 1)
 #   --pair A-B    the languages (default: de-en)
 #   --split S     to translate and score: test (default) or valid
@@ -11,7 +13,7 @@
 #   --work DIR    where everything goes (default: runs/CORPUS-PROFILE)
 #   --no-report   leave the scores and the report to a later recipe
 
-# A recipe sets name, window (the task's flags) and bpe (separate or joint), and then sources this file.
+# A recipe sets name, window (the task's flags) and vocabulary (separate or joint), and then sources this file.
 set -euo pipefail
 shopt -s nullglob
 
@@ -27,11 +29,11 @@ logged() {
     "$@" >> "$log" 2>&1 || { tail -n 3 "$log" | cut -c 1-1000 >&2; fail "$1 failed; see $log"; }
 }
 
-profile=cpu seed=1 updates='' devices=1 pair=de-en split=test work='' corpus='' report=true extra=()
+profile=cpu seed=1 updates='' units='' bpe='' devices=1 pair=de-en split=test work='' corpus='' report=true extra=()
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
-        --profile | --seed | --updates | --devices | --pair | --split | --name | --work)
+        --profile | --seed | --updates | --units | --bpe | --devices | --pair | --split | --name | --work)
             (($# > 1)) || fail "$1 needs a value"
             printf -v "${1#--}" %s "$2"
             shift ;;
@@ -44,8 +46,8 @@ while (($#)); do
 done
 [[ -n $corpus ]] || { usage >&2; exit 2; }
 [[ -d $corpus ]] || fail "$corpus: no such folder"
-[[ $seed.$devices.${updates:-1} =~ ^(0|[1-9][0-9]*)(\.[1-9][0-9]*){2}$ ]] ||
-    fail "--seed, --devices and --updates take whole numbers"
+[[ $seed.$devices.${updates:-1}.${units:-1} =~ ^(0|[1-9][0-9]*)(\.[1-9][0-9]*){3}$ ]] ||
+    fail "--seed, --devices, --updates and --units take whole numbers"
 [[ $pair =~ ^[^-]+-[^-]+$ ]] || fail "--pair $pair: expected two languages, such as de-en"
 [[ $split == test || $split == valid ]] || fail "--split $split: choose test or valid"
 [[ -f $recipes/profiles/$profile.sh ]] && profile=$recipes/profiles/$profile.sh
@@ -53,19 +55,20 @@ done
 command -v ctx-fairseq > /dev/null || fail "ctx-fairseq is not on the PATH; activate the environment that has it"
 source "$profile"
 
-((units_per_update % devices == 0)) || fail "--devices $devices does not divide the $units_per_update units of an update"
+units=${units:-$units_per_update}
+((units % devices == 0)) || fail "--devices $devices does not divide the $units units of an update"
 work=${work:-runs/$(basename "$corpus")-$(basename "$profile" .sh)}
 [[ $work$name != *:* ]] || fail "fairseq splits paths at ':'; choose --work and --name without one"
-[[ ${separate_bpe[*]} == "${joint_bpe[*]}" ]] && bpe=joint
-data=$work/data-$bpe run=$work/seed$seed/models/$name results=$work/seed$seed/$split
+[[ $vocabulary == joint ]] && bpe=${bpe:-${joint_bpe[*]}} || bpe=${bpe:-${separate_bpe[*]}}
+read -ra subwords <<< "$bpe"
+data=$work/data$(tr -cs '[:alnum:]\n' - <<< "$bpe") run=$work/seed$seed/models/$name results=$work/seed$seed/$split
 task=(--user-dir ctx_fairseq --task context_translation)
 raw() { [[ -f $corpus/$split.$1 ]] && echo "$corpus/$split.$1" || echo "$corpus/$split.$1.gz"; }
 texts=(--source "$(raw "${pair%-*}")" --reference "$(raw "${pair#*-}")")
 mkdir -p "$run" "$results"
 
 step "preparing $data"
-[[ $bpe == joint ]] && vocabulary=("${joint_bpe[@]}") || vocabulary=("${separate_bpe[@]}")
-ctx-fairseq prepare -s "${pair%-*}" -t "${pair#*-}" "${vocabulary[@]}" --out "$data" \
+ctx-fairseq prepare -s "${pair%-*}" -t "${pair#*-}" "${subwords[@]}" --out "$data" \
     --train "$corpus/train" --valid "$corpus/valid" --test "$corpus/test" >&2
 
 # A batch is counted in units, not tokens, so that every system sees the same units in the same number of updates.
@@ -78,7 +81,7 @@ if ((devices > 1)); then
 fi
 logged "$run/train.log" "${launch[@]}" "$data" "${task[@]}" "${window[@]}" --criterion context_cross_entropy \
     --optimizer adam --clip-norm 5 "${training[@]}" --seed "$seed" --max-update "$updates" \
-    --batch-size $((units_per_update / devices)) --required-batch-size-multiple 1 \
+    --batch-size $((units / devices)) --required-batch-size-multiple 1 \
     --save-dir "$run" --save-interval-updates $(((updates + savepoints - 1) / savepoints)) --keep-interval-updates 4 \
     --no-epoch-checkpoints --skip-invalid-size-inputs-valid-test --log-format simple ${extra[@]+"${extra[@]}"}
 
