@@ -19,6 +19,7 @@ BENCHMARKS = {
 }
 CHECKS = {
     "precision": "whether bf16 training reaches the validation loss of fp32",
+    "kills": "whether prepare, training and decoding survive being killed at random moments",
 }
 
 

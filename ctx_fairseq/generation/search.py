@@ -87,7 +87,7 @@ def beam_search(stepper: EnsembleStepper, rules: Rules, keep_attention: bool) ->
         logits, attention = stepper.step(on_device(tokens), predict=not forcing.all())
         nodes = lattice.add(tokens, nodes, totals, required(attention) if keep_attention else None)
         if logits is None:
-            tokens = rules.prefixes[sentences, step, None]
+            tokens = rules.prefixes[sentences, step, None].repeat(tokens.shape[1], axis=1)  # the beam may be open
             continue
 
         normaliser = logsumexp(logits)
