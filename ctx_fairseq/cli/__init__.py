@@ -7,9 +7,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ctx_preprocessing.errors import InputError
-
 from ctx_fairseq import __version__
+from ctx_preprocessing.errors import InputError
 
 COMMANDS = {
     "prepare": "turn a raw parallel corpus into a data folder",

@@ -64,7 +64,7 @@ class EmulatedBf16Matrix:
 
 
 class PackedMatrix:
-    """Multiplies with cpp/products.cpp, and sums in fp32. torch would pack the matrix again for each step's few rows."""
+    """Multiplies with cpp/products.cpp, in fp32 sums. torch would pack the matrix again for each step's few rows."""
 
     def __init__(self, matrix: Tensor, dtype: torch.dtype) -> None:
         assert native.library is not None

@@ -39,10 +39,11 @@ class ContextTranslationConfig(TranslationConfig):
     output_text: Optional[str] = _flag(None, "write the finished translations to this file, in corpus order")
 
 
+SCORING = ("length_alpha", "coverage_penalty", "overattention_penalty", "coverage_scope")
 DECODING_ONLY = ("target_context", "dump_attention", "output_text")
 
 # What concerns one run and not the model. A checkpoint stores the defaults, or from_pretrained would reuse them.
-PER_RUN = ("precision", "length_alpha", "coverage_penalty", "overattention_penalty", "coverage_scope", *DECODING_ONLY)
+PER_RUN = ("precision", *SCORING, *DECODING_ONLY)
 
 
 def default(name: str) -> Any:

@@ -181,6 +181,7 @@ class ContextTranslationTask(TranslationTask):
 
     def begin_training(self, root: Any, model: Any) -> None:
         """Called before fairseq loads a checkpoint and the training data."""
+        refusals.check_scoring_is_used(self.cfg)
         training.check_starting_point(root.checkpoint, model, self.identity)
         training.check_disk_space(root.checkpoint, model)
         self._sampling_seed = root.common.seed if self.cfg.sample_context else None

@@ -7,7 +7,7 @@ from fairseq.dataclass.configs import GenerationConfig
 
 from ctx_preprocessing.errors import InputError
 
-from .config import DECODING_ONLY, default
+from .config import DECODING_ONLY, SCORING, default
 
 _TASK = {
     "load_alignments": "word alignments do not carry over to windows",
@@ -57,6 +57,12 @@ def check_not_decoding(cfg: Any) -> None:
             raise InputError(
                 f"--{name.replace('_', '-')} is for fairseq-generate; training and validation do not use it"
             )
+
+
+def check_scoring_is_used(cfg: Any) -> None:
+    for name in SCORING:
+        if getattr(cfg, name) != default(name) and not cfg.eval_bleu:
+            raise InputError(f"--{name.replace('_', '-')} is for the search; training uses it only with --eval-bleu")
 
 
 def check_search_flags(args: Any, extras: Mapping[str, Any]) -> None:

@@ -2,8 +2,8 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from analysis.samples import REFERENCES, SOURCES, fake_score, write
 
+from analysis.samples import REFERENCES, SOURCES, fake_score, write
 from ctx_fairseq.cli import main
 
 

@@ -4,9 +4,9 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from analysis.samples import record, system_dump, write, write_dump
 from pytest import approx
 
+from analysis.samples import record, system_dump, write, write_dump
 from ctx_fairseq.analysis.attention import attention_statistics
 from ctx_fairseq.analysis.dump import read_dump
 from ctx_fairseq.analysis.words import WordAttention, merge_pieces

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from analysis.samples import record, stored_cxmi, system_dump, write, write_dump
 
 pytestmark = pytest.mark.browser

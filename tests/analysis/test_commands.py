@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from analysis.samples import REFERENCES, stored_cxmi, system_dump, write
 
 

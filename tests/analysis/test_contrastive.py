@@ -2,9 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
-from analysis.samples import fake_score, write
 from pytest import approx
 
+from analysis.samples import fake_score, write
 from ctx_fairseq.analysis.contrastive import score_set
 from ctx_fairseq.analysis.contrastive_sets import pronoun_set, read_set
 from ctx_fairseq.analysis.corpus import read_corpus

@@ -2,11 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
-from analysis.samples import REFERENCES, SOURCES, fake_score, system_dump, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from analysis.samples import REFERENCES, SOURCES, fake_score, system_dump, write
 from ctx_fairseq.analysis.corpus import Corpus, read_corpus
 from ctx_fairseq.analysis.cxmi import draw_donors, measure_cxmi
 from ctx_fairseq.analysis.cxmi_results import Cxmi, TokenGains

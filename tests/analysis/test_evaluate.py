@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from analysis.samples import REFERENCES, record, system_dump, write, write_dump
 from pytest import approx
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
+from analysis.samples import REFERENCES, record, system_dump, write, write_dump
 from ctx_fairseq.analysis.corpus import read_corpus
 from ctx_fairseq.analysis.systems import load, system_names
 from ctx_fairseq.analysis.table1_scores import score_systems

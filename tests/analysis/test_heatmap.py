@@ -2,11 +2,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from analysis.samples import record, system_dump, write_dump
 from matplotlib import rc_context
 from matplotlib.colors import to_rgb
 from pytest import approx
 
+from analysis.samples import record, system_dump, write_dump
 from ctx_fairseq.analysis.dump import read_dump
 from ctx_fairseq.analysis.figures3_6_heatmaps import heatmap
 

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from analysis.samples import system_dump, write
 from pytest import approx
 
+from analysis.samples import system_dump, write
 from ctx_fairseq.analysis.pronoun_rules import PronounRules
 from ctx_fairseq.analysis.significance import chi_square, mcnemar, wilson_interval
 

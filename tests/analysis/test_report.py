@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from analysis.samples import REFERENCES, record, stored_cxmi, system_dump, write, write_dump
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from text.samples import ENGLISH, GERMAN, seeded, write_corpus
 
 from ctx_preprocessing.corpus import open_corpus
 from ctx_preprocessing.errors import InputError
+from text.samples import ENGLISH, GERMAN, seeded, write_corpus
 
 ABC, XYZ = "a\nb\nc\n", "x\ny\nz\n"
 TWO_DOCUMENTS = [[("a", "x"), ("b", "y")], [("c", "z")]]

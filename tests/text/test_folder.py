@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from text.samples import contents, starts, stored, write_corpus
 
 from ctx_fairseq.data.folder import DataFolder
 from ctx_preprocessing.errors import InputError
+from text.samples import contents, starts, stored, write_corpus
 
 
 @pytest.fixture(scope="module")

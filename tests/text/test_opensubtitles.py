@@ -6,10 +6,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from text.samples import contents, names, starts
 
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.opensubtitles import hold_out
+from text.samples import contents, names, starts
 
 SCRIPT = Path(__file__).parents[2] / "recipes/opensubtitles.sh"
 

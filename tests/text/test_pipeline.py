@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from sacremoses import MosesPunctNormalizer, MosesTokenizer, MosesTruecaser
 from subword_nmt.apply_bpe import BPE
 from subword_nmt.learn_bpe import learn_bpe
-from text.samples import seeded
 
 from ctx_preprocessing.bpe import Segmenter, join_pieces, learn_merges
 from ctx_preprocessing.documents import is_blank
@@ -18,6 +17,7 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.pipeline import Pipeline
 from ctx_preprocessing.tokenizer import Tokenizer, clean
 from ctx_preprocessing.truecaser import Truecaser, uninformative
+from text.samples import seeded
 
 LANGS = ["de", "en", "fr"]
 TOKENIZERS = {lang: Tokenizer(lang) for lang in LANGS}

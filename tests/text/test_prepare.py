@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from text.samples import ENGLISH, GERMAN, contents, names, seeded, starts, stored, write_corpus
 
 from ctx_fairseq.data import preparation
 from ctx_fairseq.data.folder import DataFolder
@@ -16,6 +15,7 @@ from ctx_fairseq.data.learning import VocabularyOptions
 from ctx_fairseq.data.lexicon import SPECIAL_SYMBOLS, UNK, Lexicon
 from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.folders import atomic_folder
+from text.samples import ENGLISH, GERMAN, contents, names, seeded, starts, stored, write_corpus
 
 
 @pytest.fixture(autouse=True)

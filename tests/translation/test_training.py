@@ -29,7 +29,8 @@ from translation.programs import (
 )
 
 LEARNING_FROM_CONTEXT = "--context 3+3 --sample-context --coword-dropout 0.2 --segment-embeddings"
-SMALL_EPOCHS = "--train-subset valid --batch-size 8"  # three updates each
+SMALL_EPOCHS = "--train-subset valid --valid-subset test --batch-size 8"  # three updates each
+ONE_BATCH = "--batch-size 32 --required-batch-size-multiple 1"
 
 
 @pytest.fixture
@@ -70,7 +71,7 @@ def test_resuming_with_another_window_is_refused(data):
 
 @pytest.mark.parametrize("workers", [0, 1])
 def test_sampled_context_is_drawn_anew_in_every_epoch(data, batches, workers):
-    train(data, "model", f"--context 3+1 --sample-context --train-subset valid --num-workers {workers}", 3)
+    train(data, "model", f"--context 3+1 --sample-context {SMALL_EPOCHS} {ONE_BATCH} --num-workers {workers}", 3)
     first, second, third = batches
     assert first.keys() == second.keys() and first != second != third != first
     assert all(first[unit][-2:] == second[unit][-2:] for unit in first)
@@ -112,7 +113,7 @@ def test_shards_take_turns(data, corpus, checkpoint, batches):
     for folder, prefix in (("a", corpus / "valid"), ("b", "short")):
         ours(f"prepare -s de -t en --like {checkpoint('1+1')} --train {prefix} --valid {prefix} --out {folder}")
     batches.clear()
-    train("a:b", "model", "--context 2+2", 3)
+    train("a:b", "model", f"--context 2+2 {ONE_BATCH}", 3)
     assert len(batches[0]) == len(batches[2]) > len(batches[1]) == 2
 
 
