@@ -12,6 +12,7 @@
 #   --name NAME   of the system, to keep a variant apart (default: the recipe's)
 #   --work DIR    where everything goes (default: runs/CORPUS-PROFILE)
 #   --no-report   leave the scores and the report to a later recipe
+#   --no-train    only prepare the data, so that several recipes can then start at once
 
 # A recipe sets name, window (the task's flags) and vocabulary (separate or joint), and then sources this file.
 set -euo pipefail
@@ -29,7 +30,7 @@ logged() {
     "$@" >> "$log" 2>&1 || { tail -n 3 "$log" | cut -c 1-1000 >&2; fail "$1 failed; see $log"; }
 }
 
-profile=cpu seed=1 updates='' units='' bpe='' devices=1 pair=de-en split=test work='' corpus='' report=true extra=()
+profile=cpu seed=1 updates='' units='' bpe='' devices=1 pair=de-en split=test work='' corpus='' report=true train=true extra=()
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
@@ -38,6 +39,7 @@ while (($#)); do
             printf -v "${1#--}" %s "$2"
             shift ;;
         --no-report) report=false ;;
+        --no-train) train=false ;;
         --) extra=("${@:2}"); break ;;
         -*) fail "unknown flag $1; see --help" ;;
         *) [[ -z $corpus ]] || fail "give one corpus, not $corpus and $1"; corpus=${1%/} ;;
@@ -65,14 +67,15 @@ data=$work/data$(tr -cs '[:alnum:]\n' - <<< "$bpe") run=$work/seed$seed/models/$
 task=(--user-dir ctx_fairseq --task context_translation)
 raw() { [[ -f $corpus/$split.$1 ]] && echo "$corpus/$split.$1" || echo "$corpus/$split.$1.gz"; }
 texts=(--source "$(raw "${pair%-*}")" --reference "$(raw "${pair#*-}")")
-mkdir -p "$run" "$results"
 
 step "preparing $data"
 ctx-fairseq prepare -s "${pair%-*}" -t "${pair#*-}" "${subwords[@]}" --out "$data" \
     --train "$corpus/train" --valid "$corpus/valid" --test "$corpus/test" >&2
+$train || exit 0
 
 # A batch is counted in units, not tokens, so that every system sees the same units in the same number of updates.
 step "training for $updates updates; follow it in $run/train.log"
+mkdir -p "$run" "$results"
 launch=(fairseq-train --distributed-world-size 1)
 if ((devices > 1)); then
     python -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' && backend=nccl || backend=gloo

@@ -8,6 +8,7 @@ from fairseq.dataclass import FairseqDataclass
 from ctx_preprocessing.errors import InputError
 
 READOUTS = ("state", "deep")
+EMBEDDINGS = ("separate", "linked")
 QUERIES = ("state", "word")
 
 
@@ -25,6 +26,7 @@ class ContextLSTMConfig(FairseqDataclass):
     decoder_hidden_size: int = _flag(512, "size of the decoder's state")
     attention_dim: int = _flag(256, "size of the attention's hidden layer")
     embed_scale: float = _flag(1.0, "factor on the embeddings where they are inputs")
+    embeddings: str = _flag("separate", "separate; linked: add to a source symbol its embedding as a target symbol")
     attention_query: str = _flag("state", "state: attend with the previous state; word: also with the previous word")
     readout: str = _flag("state", "state: predict from the state; deep: also from the source and the previous word")
     dropout: float = _flag(0.2, "dropout on the inputs of each LSTM")
@@ -45,6 +47,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "decoder_hidden_size": 256,
         "attention_dim": 128,
         "embed_scale": 8.0,
+        "embeddings": "linked",
         "attention_query": "word",
         "readout": "deep",
         "dropout": 0.2,
@@ -88,6 +91,7 @@ def checked_config(cfg: Any) -> ContextLSTMConfig:
         require(name, 0 <= getattr(config, name) < 1, "at least 0 and below 1")
     require("embed_scale", config.embed_scale > 0, "positive")
     require("embed_dim", config.embed_dim % 2 == 0, "even, since characters are read with half of it each way")
+    require("embeddings", config.embeddings in EMBEDDINGS, " or ".join(EMBEDDINGS))
     require("attention_query", config.attention_query in QUERIES, " or ".join(QUERIES))
     require("readout", config.readout in READOUTS, " or ".join(READOUTS))
     return config

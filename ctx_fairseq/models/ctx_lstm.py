@@ -30,10 +30,11 @@ class ContextLSTM(FairseqEncoderDecoderModel):
     def build_model(cls, cfg: Any, task: FairseqTask) -> "ContextLSTM":
         config = checked_config(cfg)
         arithmetic = Arithmetic(plain=config.plain_lstm)
-        return cls(
-            Encoder(config, arithmetic, task.source_dictionary, task.cfg.max_source_positions),
-            Decoder(config, arithmetic, task.target_dictionary, task.cfg.max_target_positions),
-        )
+        encoder = Encoder(config, arithmetic, task.source_dictionary, task.cfg.max_source_positions)
+        decoder = Decoder(config, arithmetic, task.target_dictionary, task.cfg.max_target_positions)
+        if config.embeddings == "linked":
+            encoder.link(decoder.embed_tokens, task.target_dictionary)
+        return cls(encoder, decoder)
 
     @property
     def arithmetic(self) -> Arithmetic:

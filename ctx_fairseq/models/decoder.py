@@ -55,6 +55,8 @@ class Decoder(FairseqIncrementalDecoder):
         self.readout, self.readout_norm = linear(size, words), layer_norm(config, words)
         self.word_readout = linear(words, words, bias=False) if deep else None
         self.source_readout = linear(2 * source + words, words, bias=False) if deep else None
+        if self.source_readout is not None and config.embeddings == "linked":
+            self.source_readout.weight.data[:, -words:] += torch.eye(words)  # R starts by copying the attended symbol
         self.output_bias = nn.Parameter(torch.zeros(len(dictionary)))
         self.input_dropout = input_dropout(config)
         self.state_dropout = state_dropout(config)

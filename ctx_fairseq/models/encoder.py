@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoder
-from torch import Tensor
+from torch import Tensor, nn
 
+from ..data.vocabulary import CONTEXT_PREFIX
 from .arithmetic import Arithmetic
 from .characters import CharacterEncoder
 from .config import ContextLSTMConfig
@@ -32,6 +33,14 @@ class Encoder(FairseqEncoder):
         self.embed_tokens = embedding(dictionary, config.embed_dim)
         self.characters = None if config.no_char_backoff else CharacterEncoder(config, arithmetic)
         self.lstm = TwoWayLSTM(config, arithmetic, config.embed_dim, config.encoder_hidden_size)
+        self.target_table: nn.Embedding | None = None
+
+    def link(self, table: nn.Embedding, target: Dictionary) -> None:
+        """Add to each symbol, with or without ``cc_``, its embedding in the target's table, or else that of <unk>."""
+        ids = {symbol: number for number, symbol in enumerate(target.symbols)}
+        links = [ids.get(symbol.removeprefix(CONTEXT_PREFIX), target.unk()) for symbol in self.dictionary.symbols]
+        self.register_buffer("links", torch.tensor(links), persistent=False)
+        self.target_table = table
 
     def forward(
         self,
@@ -47,13 +56,16 @@ class Encoder(FairseqEncoder):
         return Encoding(real, x, torch.cat([f.states, b.states], dim=-1), b.state, b.cell)
 
     def _embed(self, tokens: Tensor, spellings: Tensor | None, spelled: Tensor | None) -> Tensor:
-        x = self.embed_tokens(tokens) * self.embed_scale
+        x, unknown = self.embed_tokens(tokens), self.embed_tokens.weight[self.dictionary.unk()]
+        if self.target_table is not None:
+            x = x + self.target_table(self.links[tokens])
+            unknown = unknown + self.target_table(self.links[self.dictionary.unk()])
+        x, unknown = x * self.embed_scale, unknown * self.embed_scale
         if self.characters is None:
             return x
         if spellings is None or spelled is None:
             return x + self.characters.zero() if torch.is_grad_enabled() else x
         # The spelling takes the place of <unk>. What marks the token as context (cc_, a segment embedding) stays.
-        unknown = self.embed_tokens.weight[self.dictionary.unk()] * self.embed_scale
         rare = spelled.ge(0)
         words = self.characters(spellings).index_select(0, spelled[rare])
         return x.index_put((rare,), x[rare] - unknown + words.to(x.dtype))

@@ -14,8 +14,20 @@ beside() {
 
 finish() { for (( ; running > 0; running--)); do wait -n; done; }
 
-# system RECIPE NAME FLAGS...: train one system in $work, and translate $split with it.
-system() { "$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2" --no-report "${@:3}"; }
+# system RECIPE NAME FLAGS...: train one system in $work, beside the others, and translate $split with it.
+system() {
+    local recipe=("$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2" --no-report)
+    "${recipe[@]}" --no-train "${@:3}" 2> /dev/null || true  # the run itself shows any error
+    beside "${recipe[@]}" "${@:3}"
+}
+
+# losses DATA NAMES...: each system's loss on the current units of valid, in bits per piece.
+losses() {
+    for name in "${@:2}"; do
+        echo "$name $(fairseq-validate "$1" --user-dir ctx_fairseq --task context_translation --batch-size 64 \
+            --path "$work/seed${seed:-1}/models/$name/model.pt" --log-format simple 2>&1 | grep -o 'current_loss [0-9.]*')"
+    done
+}
 
 # scores FIRST OTHERS...: the systems of seed 1, or of $seed, each against the first.
 scores() {

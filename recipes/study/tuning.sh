@@ -1,22 +1,35 @@
 #!/usr/bin/env bash
-# One change at a time to a starting point, each trained for one pass and scored on valid.
+# One change at a time to a starting point, each trained for one pass and scored on valid: settings, then ablations.
 source "$(dirname "$0")/common.sh"
 work=$study/tuning split=valid names=()
 
-# try NAME MERGES UNITS FLAGS...
+# try NAME [FAIRSEQ-TRAIN FLAGS], with $bpe and $units if they are set
 try() {
     names+=("$1")
-    beside system baseline "$1" --profile "$recipes/study/start.sh" --bpe "--joint-bpe --bpe-merges $2" \
-        --units "$3" --updates $((122880 / $3)) -- "${@:4}"
+    system baseline "$1" --profile "$recipes/study/start.sh" --bpe "${bpe:---joint-bpe --bpe-merges 4000}" \
+        --units "${units:-64}" --updates $((122880 / ${units:-64})) -- "${@:2}"
 }
 
-try start 4000 64
-try merges-2000 2000 64
-try merges-8000 8000 64
-try units-128 4000 128 --lr 0.006
-try lr-0.008 4000 64 --lr 0.008
-try no-dropout 4000 64 --dropout 0 --recurrent-dropout 0 --output-dropout 0
-try no-smoothing 4000 64 --label-smoothing 0
-try wider 4000 64 --embed-dim 256 --encoder-hidden-size 256 --decoder-hidden-size 384
+try start
+try linked --embeddings linked
+try lr-0.002 --lr 0.002
+try lr-0.008 --lr 0.008
+units=128 try units-128 --lr 0.006
+try wider --embed-dim 256 --encoder-hidden-size 256 --decoder-hidden-size 384
+try no-smoothing --label-smoothing 0
+try no-dropout --dropout 0 --recurrent-dropout 0 --output-dropout 0
+try no-layer-norm --no-layer-norm
+try no-variational --no-variational-dropout
+same_pieces=("${names[@]}")
+
+bpe='--joint-bpe --bpe-merges 2000' try merges-2000
+bpe='--joint-bpe --bpe-merges 8000' try merges-8000
+words='--source-words --vocab-size 10000 --bpe-merges 4000'
+bpe=$words try words
+bpe=$words try words-no-backoff --no-char-backoff
 finish
+
 scores "${names[@]}"
+scores words words-no-backoff
+losses "$work/data-joint-bpe-bpe-merges-4000" "${same_pieces[@]}"
+losses "$work"/data-source-words-* words words-no-backoff

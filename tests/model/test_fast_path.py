@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("backend")
 VARIANTS = [
     ("ctx_lstm", {}),
     ("ctx_lstm_small", {}),
-    ("ctx_lstm_small", {"no_layer_norm": True, "no_variational_dropout": True}),
+    ("ctx_lstm_small", {"no_layer_norm": True, "no_variational_dropout": True, "embeddings": "separate"}),
 ]
 
 

@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 from fairseq import options
+from fairseq.data import Dictionary
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.models import build_model
 from fairseq.sequence_generator import SequenceGenerator
@@ -183,3 +184,12 @@ def test_the_papers_sizes():
 def test_bad_flags_are_named(build, flags, message):
     with pytest.raises(InputError, match=message):
         build(**flags)
+
+
+def test_linked_embeddings_add_the_target_embedding_of_the_same_symbol(build, task):
+    task.source_dictionary = Dictionary()
+    tokens = torch.tensor([[task.source_dictionary.add_symbol(symbol) for symbol in ("w7", "cc_w7", "nur")]])
+    model = build("ctx_lstm_small")
+    same = [task.target_dictionary.index("w7")] * 2 + [UNK]
+    expected = model.encoder.embed_tokens(tokens[0]) + model.decoder.embed_tokens.weight[same]
+    assert_close(model.encoder(tokens).inputs[0], expected * model.encoder.embed_scale)
