@@ -32,5 +32,5 @@ losses() {
 # scores FIRST OTHERS...: the systems of seed 1, or of $seed, each against the first.
 scores() {
     local files=("${@/#/$work/seed${seed:-1}/$split/}")
-    ctx-fairseq evaluate --reference "$corpus/$split.en" "${files[@]/%/.txt}"
+    ctx-fairseq evaluate --reference "$corpus/${reference:-$split}.en" "${files[@]/%/.txt}"
 }

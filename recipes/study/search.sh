@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The search's A, B and G, the coverage scope, averaging and target context, on valid with the models of paper.sh.
+source "$(dirname "$0")/common.sh"
+work=$study/paper split=search
+mkdir -p "$work/seed1/$split"
+
+# decode NAME CHECKPOINT FLAGS...
+decode() {
+    names+=("$1")
+    local output=$work/seed1/$split/$1.txt
+    [[ -f $output ]] || beside ctx-fairseq translate "$work/seed1/models/$2" "$corpus/valid.de" -o "$output" \
+        --beam 8 --coverage-penalty 0 --overattention-penalty 0 "${@:3}"
+}
+compare() { finish; reference=valid scores "${names[@]}"; names=(); }
+
+names=()
+decode lenpen-1 baseline/model.pt
+decode last-savepoint baseline/checkpoint_last.pt
+for a_b_g in 0.01,0,0 1,0,0 0.01,0.4,1 0.01,0.2,0 0.01,0.4,0 1,0.2,0 1,0.4,1 1,0.2,0.5 1,0,1; do
+    IFS=, read -r a b g <<< "$a_b_g"
+    decode "$a_b_g" baseline/model.pt --length-alpha "$a" --coverage-penalty "$b" --overattention-penalty "$g"
+done
+compare
