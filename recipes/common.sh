@@ -6,6 +6,8 @@
 #   --updates N   in place of the profile's number, for a shorter or a longer run
 #   --units N     in each update, in place of the profile's number
 #   --bpe 'FLAGS' of ctx-fairseq prepare, in place of the profile's, such as '--joint-bpe --bpe-merges 8000'
+#   --search 'FLAGS'  of fairseq-generate, after the profile's, such as '--target-context own'
+#   --from NAME   fine-tune this system, which has the same folder, seed and subwords
 #   --devices N   GPUs, or CPU processes, that share each update (default: 1)
 #   --pair A-B    the languages (default: de-en)
 #   --split S     to translate and score: test (default) or valid
@@ -30,13 +32,14 @@ logged() {
     "$@" >> "$log" 2>&1 || { tail -n 3 "$log" | cut -c 1-1000 >&2; fail "$1 failed; see $log"; }
 }
 
-profile=cpu seed=1 updates='' units='' bpe='' devices=1 pair=de-en split=test work='' corpus='' report=true train=true extra=()
+profile=cpu seed=1 updates='' units='' bpe='' from='' devices=1 pair=de-en split=test work='' corpus=''
+report=true train=true extra=() decoding=()
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
-        --profile | --seed | --updates | --units | --bpe | --devices | --pair | --split | --name | --work)
+        --profile | --seed | --updates | --units | --bpe | --search | --from | --devices | --pair | --split | --name | --work)
             (($# > 1)) || fail "$1 needs a value"
-            printf -v "${1#--}" %s "$2"
+            if [[ $1 == --search ]]; then read -ra decoding <<< "$2"; else printf -v "${1#--}" %s "$2"; fi
             shift ;;
         --no-report) report=false ;;
         --no-train) train=false ;;
@@ -75,6 +78,10 @@ $train || exit 0
 
 # A batch is counted in units, not tokens, so that every system sees the same units in the same number of updates.
 step "training for $updates updates; follow it in $run/train.log"
+if [[ -n $from ]]; then
+    [[ -f $work/seed$seed/models/$from/model.pt ]] || fail "--from $from: $work/seed$seed/models has no such system"
+    training+=(--finetune-from-model "$work/seed$seed/models/$from/model.pt")
+fi
 mkdir -p "$run" "$results"
 launch=(fairseq-train --distributed-world-size 1)
 if ((devices > 1)); then
@@ -103,7 +110,8 @@ if ! [[ $dump -nt $run/model.pt ]]; then
     step "translating $split"
     : > "$run/$split.log"
     logged "$run/$split.log" fairseq-generate "$data" "${task[@]}" --path "$model" --gen-subset "$split" \
-        --max-tokens 3000 "${search[@]}" --output-text "$results/$name.txt" --dump-attention "$dump"
+        --max-tokens 3000 "${search[@]}" ${decoding[@]+"${decoding[@]}"} \
+        --output-text "$results/$name.txt" --dump-attention "$dump"
 fi
 if [[ ${window[1]} != 1+1 ]] && ! [[ $results/$name.cxmi.json -nt $dump ]]; then
     step "measuring its use of context"
