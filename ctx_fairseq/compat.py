@@ -70,6 +70,7 @@ def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
 def _import_fairseq(execute: Callable[[ModuleType], None], module: ModuleType) -> None:
     import dataclasses
     import typing
+    import warnings
 
     import torch
 
@@ -82,8 +83,10 @@ def _import_fairseq(execute: Callable[[ModuleType], None], module: ModuleType) -
     dataclass = dataclasses.dataclass
     _wrap(dataclasses, "dataclass", _hashable_dataclass)
     try:
-        importlib.import_module("hydra.conf")
-        execute(module)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # a user cannot act on it
+            importlib.import_module("hydra.conf")
+            execute(module)
     finally:
         dataclasses.dataclass = dataclass
     _after_import()
