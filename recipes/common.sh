@@ -76,12 +76,13 @@ ctx-fairseq prepare -s "${pair%-*}" -t "${pair#*-}" "${subwords[@]}" --out "$dat
     --train "$corpus/train" --valid "$corpus/valid" --test "$corpus/test" >&2
 $train || exit 0
 
-# A batch is counted in units, not tokens, so that every system sees the same units in the same number of updates.
-step "training for $updates updates; follow it in $run/train.log"
 if [[ -n $from ]]; then
     [[ -f $work/seed$seed/models/$from/model.pt ]] || fail "--from $from: $work/seed$seed/models has no such system"
     training+=(--finetune-from-model "$work/seed$seed/models/$from/model.pt")
 fi
+
+# A batch is counted in units, not tokens, so that every system sees the same units in the same number of updates.
+step "training for $updates updates; follow it in $run/train.log"
 mkdir -p "$run" "$results"
 launch=(fairseq-train --distributed-world-size 1)
 if ((devices > 1)); then
