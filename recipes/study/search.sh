@@ -21,3 +21,14 @@ for a_b_g in 0.01,0,0 1,0,0 0.01,0.4,1 0.01,0.2,0 0.01,0.4,0 1,0.2,0 1,0.4,1 1,0
     decode "$a_b_g" baseline/model.pt --length-alpha "$a" --coverage-penalty "$b" --overattention-penalty "$g"
 done
 compare
+
+hnmt=(--length-alpha 0.01 --coverage-penalty 0.4 --overattention-penalty 1)
+decode scope-current 2+1-break/model.pt "${hnmt[@]}"
+decode scope-all 2+1-break/model.pt "${hnmt[@]}" --coverage-scope all
+decode no-terms 2+1-break/model.pt --length-alpha 0.01
+compare
+
+decode free 2+2/model.pt
+decode own 2+2/model.pt --target-context own
+decode reference 2+2/model.pt --target-context reference --reference "$corpus/valid.en"
+compare
