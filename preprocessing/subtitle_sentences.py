@@ -19,7 +19,8 @@ _VOICE = re.compile(r"<v[ .]")
 _TURN = re.compile(rf"\n(?={_DASH}|[^\W\da-z]{{2,}}[ \w]{{,12}}:|[♪♫])|(?:{_END}|[\])♪♫])( )(?={_DASH})|[\])♪♫](\n)")
 _SPEECH = re.compile(rf"(?:{_DASH}|[♪♫ ]|# )*(.*?)(?:[♪♫ ]| #)*")
 _SENTENCE_BREAK = re.compile(rf"(?<!\S)(\S+?{_END}) (?=[\"„“»«¿¡]?(\w))")
-_ABBREVIATION = re.compile(r"\W*(?:\d+|\w|\w+\.\w+|[A-Z][a-z]{,3}|[^\Waeiouyäöü]+|usw|etc)\.|.*\.\.")
+_SHORT_FORMS = "Prof|Capt|Col|Gen|Rev|Mme|Mlle|Sra|usw|etc|ca"  # those without a vowel need no list
+_ABBREVIATION = re.compile(rf"\W*(?:\d+|\w|\w+\.\w+|[B-DF-HJ-NP-TV-Z]?[b-df-hj-np-tv-xz]+|{_SHORT_FORMS})\.|.*\.\.")
 _FINISHED = re.compile(rf"(?:{_END}|[\])])$")
 _LEADING_DOTS, _TRAILING_DOTS = re.compile(r"(?:\.\.+|…) ?"), re.compile(r" ?(?:(?<!\.)\.\.+|…)$")
 
