@@ -10,6 +10,7 @@
 #   --from NAME   fine-tune this system, which has the same folder, seed and subwords
 #   --devices N   GPUs, or CPU processes, that share each update (default: 1)
 #   --pair A-B    the languages (default: de-en)
+#   --encoding E  of the corpus (default: utf-8)
 #   --split S     to translate and score: test (default) or valid
 #   --name NAME   of the system, to keep a variant apart (default: the recipe's)
 #   --work DIR    where everything goes (default: runs/CORPUS-PROFILE)
@@ -32,12 +33,13 @@ logged() {
     "$@" >> "$log" 2>&1 || { tail -n 3 "$log" | cut -c 1-1000 >&2; fail "$1 failed; see $log"; }
 }
 
-profile=cpu seed=1 updates='' units='' bpe='' from='' devices=1 pair=de-en split=test work='' corpus=''
+profile=cpu seed=1 updates='' units='' bpe='' from='' devices=1 pair=de-en encoding=utf-8 split=test work='' corpus=''
 report=true train=true extra=() decoding=()
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
-        --profile | --seed | --updates | --units | --bpe | --search | --from | --devices | --pair | --split | --name | --work)
+        --profile | --seed | --updates | --units | --bpe | --search | --from | --devices | --pair | --encoding | \
+            --split | --name | --work)
             (($# > 1)) || fail "$1 needs a value"
             if [[ $1 == --search ]]; then read -ra decoding <<< "$2"; else printf -v "${1#--}" %s "$2"; fi
             shift ;;
@@ -64,15 +66,16 @@ units=${units:-$units_per_update}
 ((units % devices == 0)) || fail "--devices $devices does not divide the $units units of an update"
 work=${work:-runs/$(basename "$corpus")-$(basename "$profile" .sh)}
 [[ $work$name != *:* ]] || fail "fairseq splits paths at ':'; choose --work and --name without one"
+[[ $name =~ \.[[:alpha:]][[:alnum:]]*$ ]] && fail "--name $name: reports would take its end for an extension"
 [[ $vocabulary == joint ]] && bpe=${bpe:-${joint_bpe[*]}} || bpe=${bpe:-${separate_bpe[*]}}
 read -ra subwords <<< "$bpe"
 data=$work/data$(tr -cs '[:alnum:]\n' - <<< "$bpe") run=$work/seed$seed/models/$name results=$work/seed$seed/$split
 task=(--user-dir ctx_fairseq --task context_translation)
 raw() { [[ -f $corpus/$split.$1 ]] && echo "$corpus/$split.$1" || echo "$corpus/$split.$1.gz"; }
-texts=(--source "$(raw "${pair%-*}")" --reference "$(raw "${pair#*-}")")
+texts=(--source "$(raw "${pair%-*}")" --reference "$(raw "${pair#*-}")" --encoding "$encoding")
 
 step "preparing $data"
-ctx-fairseq prepare -s "${pair%-*}" -t "${pair#*-}" "${subwords[@]}" --out "$data" \
+ctx-fairseq prepare -s "${pair%-*}" -t "${pair#*-}" "${subwords[@]}" --out "$data" --encoding "$encoding" \
     --train "$corpus/train" --valid "$corpus/valid" --test "$corpus/test" >&2
 $train || exit 0
 
@@ -106,13 +109,14 @@ last+=("$run/checkpoint_last.pt")
 [[ $run/model.pt -nt $run/checkpoint_last.pt ]] || ctx-fairseq average "${last[@]}" -o "$run/model.pt"
 [[ $combine == ensemble ]] && model=$(IFS=:; echo "${last[*]}") || model=$run/model.pt
 
-dump=$results/$name.jsonl.gz
-if ! [[ $dump -nt $run/model.pt ]]; then
+dump=$results/$name.jsonl.gz flags=$run/$split.flags
+search+=(${decoding[@]+"${decoding[@]}"})
+[[ -f $flags && $(< "$flags") == "$combine ${search[*]}" ]] || echo "$combine ${search[*]}" > "$flags"
+if ! [[ $dump -nt $run/model.pt && $dump -nt $flags ]]; then
     step "translating $split"
     : > "$run/$split.log"
     logged "$run/$split.log" fairseq-generate "$data" "${task[@]}" --path "$model" --gen-subset "$split" \
-        --max-tokens 3000 "${search[@]}" ${decoding[@]+"${decoding[@]}"} \
-        --output-text "$results/$name.txt" --dump-attention "$dump"
+        --max-tokens 3000 "${search[@]}" --output-text "$results/$name.txt" --dump-attention "$dump"
 fi
 if [[ ${window[1]} != 1+1 ]] && ! [[ $results/$name.cxmi.json -nt $dump ]]; then
     step "measuring its use of context"
