@@ -1,7 +1,7 @@
 """Everything that mends fairseq 0.12.2 or its dependencies, in memory and only once fairseq is imported.
 
-``ctx_fairseq_startup.pth`` sends the import of fairseq to `Finder`. The mends that change what fairseq does, rather
-than whether it runs, act through hooks that only ``context_translation`` has.
+``ctx_fairseq_startup.pth`` sends the import of fairseq to `Finder`. Every task gets the mends that make fairseq run,
+and the safe reading and copying of checkpoints. The others act through hooks that only ``context_translation`` has.
 """
 
 import functools
@@ -179,6 +179,8 @@ def _evaluate_data(text: str) -> Any:
 
     from ctx_preprocessing.errors import InputError
 
+    if not isinstance(text, str):
+        raise TypeError("eval() needs a string")  # fairseq's eval_bool counts on this
     data = (ast.Expression, ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.Load, ast.BinOp, ast.UnaryOp)
     arithmetic = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.USub)
     tree = ast.parse(text.strip(), mode="eval")

@@ -7,7 +7,7 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.stored import FORMAT_VERSION, checked
 
 from .data.lexicon import Lexicon
-from .data.windows import Window
+from .data.windows import MAX_POSITIONS, Window
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Identity:
     window: Window
     lexicon: Lexicon
     segment_embeddings: bool = False
-    max_source: int = 1024
-    max_target: int = 1024
+    max_source: int = MAX_POSITIONS
+    max_target: int = MAX_POSITIONS
 
     def to_state(self) -> dict[str, Any]:
         return {

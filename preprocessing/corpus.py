@@ -45,7 +45,7 @@ def open_corpus(path: StrPath, source_lang: str, target_lang: str, encoding: str
     path = Path(path)
     if path.name.lower().endswith((".xml", ".xml.gz")):
         return _Documents(read_wmt(path, source_lang, target_lang))
-    find = partial(_find_in_zip if path.suffix.lower() == ".zip" else _find_on_disk, path, encoding)
+    find = partial(_find_in_zip if path.suffix.lower() == ".zip" else find_on_disk, path, encoding)
     source, target = find(source_lang), find(target_lang)
     if source is None or target is None:
         lang = target_lang if source else source_lang
@@ -127,7 +127,7 @@ def _aligned(files: list[TextFile], columns: Iterable[Iterator[str]]) -> Iterato
             raise InputError(f"unequal numbers of lines: {sizes}")
 
 
-def _find_on_disk(prefix: Path, encoding: str, extension: str) -> TextFile | None:
+def find_on_disk(prefix: Path, encoding: str, extension: str) -> TextFile | None:
     for spelling in (extension, extension.upper()):
         for suffix in ("", ".gz", ".GZ"):
             path = Path(f"{prefix}.{spelling}{suffix}")

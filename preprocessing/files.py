@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -75,7 +76,7 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
     final = Path(path)
     if final.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
-    if final.exists() and not final.is_file():  # /dev/stdout or a pipe, which must not be replaced
+    if final.exists() and (not final.is_file() or str(final.parent) in ("/dev", "/dev/fd")):  # a pipe or a stream
         yield final
         return
     final = final.resolve()
@@ -86,6 +87,8 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     try:
         yield scratch
+        if final.exists():
+            shutil.copymode(final, scratch)
         os.replace(scratch, final)
     except OSError as error:
         if error.filename not in (None, str(scratch)):
@@ -98,12 +101,12 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
 @contextmanager
 def write_text(path: StrPath) -> Iterator[IO[str]]:
     """Open ``path`` for UTF-8 text, gzipped if its name ends in ``.gz``. It appears only once it is whole."""
-    with atomic_path(path) as scratch:
+    with atomic_path(path) as scratch:  # appending, because /dev/stdout may be a log
         if _is_gzipped(path):
-            with gzip.open(scratch, "wt", compresslevel=3, encoding="utf-8", newline="") as stream:
+            with gzip.open(scratch, "at", compresslevel=3, encoding="utf-8", newline="") as stream:
                 yield stream
         else:
-            with open(scratch, "w", encoding="utf-8", newline="") as stream:
+            with open(scratch, "a", encoding="utf-8", newline="") as stream:
                 yield stream
 
 

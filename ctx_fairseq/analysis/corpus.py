@@ -4,11 +4,11 @@ import itertools
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from ctx_preprocessing.corpus import TextFile, document_labels
+from ctx_preprocessing.corpus import document_labels, find_on_disk
 from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
@@ -76,11 +76,11 @@ def used_lines(lines: Sequence[str]) -> int:
 
 def _labels(path: StrPath, used: int, encoding: str) -> list[str]:
     """Each line's document, from the ``PREFIX.docids`` or ``PREFIX.ids`` beside ``PREFIX.en``, if there is one."""
-    prefix = Path(str(path).removesuffix(".gz")).with_suffix("")
-    for name in (f"{prefix}.{kind}{gz}" for kind in ("docids", "ids") for gz in ("", ".gz")):
-        if Path(name).is_file():
-            labels = list(document_labels(TextFile(name, partial(read_lines, name, encoding))))
-            if not used_lines(labels) <= used <= len(labels):
-                raise InputError(f"{name} has {len(labels)} lines but {path} has {used}; each line needs one label")
-            return labels
-    return [""] * used
+    prefix = Path(str(path).removesuffix(".gz").removesuffix(".GZ")).with_suffix("")
+    file = find_on_disk(prefix, encoding, "docids") or find_on_disk(prefix, encoding, "ids")
+    if file is None:
+        return [""] * used
+    labels = list(document_labels(file))
+    if not used_lines(labels) <= used <= len(labels):
+        raise InputError(f"{file.name} has {len(labels)} lines but {path} has {used}; each line needs one label")
+    return labels

@@ -45,6 +45,11 @@ class Record:
     context: str | None = None
     target_context: str | None = None
 
+    @classmethod
+    def empty(cls, id: int, doc: int) -> "Record":
+        """Stands for a unit whose source line is blank."""
+        return cls(0, id, doc, ["</s>"], [None], ["</s>"], [None], np.ones((1, 1)), text="")
+
     @property
     def source_depth(self) -> int:
         """How many units of context the source has."""

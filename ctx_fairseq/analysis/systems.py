@@ -34,14 +34,15 @@ def load(
     reference: StrPath | None = None,
     source: StrPath | None = None,
     encoding: str = "utf-8",
-    hypothesis_encoding: str | None = None,
+    hypothesis_encoding: str = "utf-8",
 ) -> tuple[Corpus, list[System]]:
     """Read text files and dumps. Each returned system has exactly one line per unit of the corpus."""
     corpus = read_corpus(reference, source, encoding) if reference or source else None
     names = system_names(hypotheses)
-    systems = [
-        read_system(path, name, hypothesis_encoding or encoding) for path, name in zip(hypotheses, names, strict=True)
-    ]
+    try:
+        systems = [read_system(path, name, hypothesis_encoding) for path, name in zip(hypotheses, names, strict=True)]
+    except InputError as error:
+        raise InputError(str(error).replace("--encoding ", "--hyp-encoding ")) from None
     dump = next((system for system in systems if system.records), None)
     if corpus is None:
         corpus = _layout_of(dump or systems[0])
@@ -80,6 +81,13 @@ def align(system: System, corpus: Corpus) -> System:
     """Keep one line per unit. A system may follow the corpus line by line, by documents, or with no blank lines."""
     if len(system.lines) == len(corpus) and (system.records or corpus.line_numbers[-1] == len(corpus)):
         return system
+    if system.records and corpus.sources and len(system.records) == sum(not is_blank(s) for s in corpus.sources):
+        given = iter(system.records)  # translate writes no record for a blank source line
+        records = [
+            Record.empty(unit, doc) if is_blank(source) else next(given)
+            for unit, (doc, source) in enumerate(zip(corpus.docs, corpus.sources, strict=True))
+        ]
+        return replace(system, lines=composed(record.text or "" for record in records), records=records)
     if system.records:  # where only one side is known, a blank line there may have been a unit
         places = [i + doc for i, doc in enumerate(_layout_of(system).docs)]
         index = {place: i for i, place in enumerate(places)}

@@ -2,16 +2,15 @@
 
 import argparse
 import json
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import IO, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from ctx_fairseq.analysis.corpus import Corpus
 from ctx_fairseq.analysis.pronoun_rules import DEFAULT_RULES
 from ctx_fairseq.analysis.systems import System, load
 from ctx_fairseq.analysis.tabular import Table, to_csv, to_latex, to_text
-from ctx_preprocessing.files import write_text
+
+from .paths import add_encoding_argument
 
 _RENDERERS = {"text": to_text, "csv": to_csv, "latex": to_latex}
 
@@ -23,10 +22,6 @@ def at_least(minimum: int) -> Callable[[str], int]:
         return int(text)
 
     return integer
-
-
-def add_encoding_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--encoding", default="utf-8", help="of input without a byte-order mark (default: utf-8)")
 
 
 def add_corpus_arguments(parser: argparse.ArgumentParser, required: Sequence[str] = ()) -> None:
@@ -44,7 +39,8 @@ def add_system_arguments(parser: argparse.ArgumentParser, required: Sequence[str
     text = "translations, one per line, or an attention dump; the first is the baseline"
     parser.add_argument("hypotheses", metavar="HYP", nargs="+", help=text)
     add_corpus_arguments(parser, required)
-    parser.add_argument("--hyp-encoding", metavar="ENCODING", help="of the translations, if not that of --encoding")
+    text = "of the translations; --encoding is for the source and the reference (default: utf-8)"
+    parser.add_argument("--hyp-encoding", metavar="ENCODING", default="utf-8", help=text)
     add_rules_argument(parser)
     text = "samples of the paired bootstrap; 0 skips it (default: %(default)s)"
     parser.add_argument("--bootstrap", metavar="N", type=at_least(0), default=1000, help=text)
@@ -69,16 +65,6 @@ def add_format_arguments(parser: argparse.ArgumentParser) -> None:
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--format", choices=[*_RENDERERS, "json"], default="text", help="(default: text)")
     formats.add_argument("--json", dest="format", action="store_const", const="json", help="short for --format json")
-
-
-@contextmanager
-def output_stream(path: str | None) -> Iterator[IO[str]]:
-    """The file, which appears only once it is whole, or standard output."""
-    if path is None:
-        yield sys.stdout
-    else:
-        with write_text(path) as stream:
-            yield stream
 
 
 def render(form: str, tables: Callable[[], Sequence[Table]], data: Callable[[], Any]) -> str:

@@ -10,8 +10,8 @@ from ctx_fairseq.analysis.systems import system_names
 from ctx_fairseq.analysis.tables2_3_5_6_word_attention import PRONOUNS
 from ctx_fairseq.analysis.tabular import Table
 
-from .analysis_flags import add_encoding_argument, add_format_arguments, add_word_table_arguments, output_stream, render
-from .paths import refuse_overwriting
+from .analysis_flags import add_format_arguments, add_word_table_arguments, render
+from .paths import add_encoding_argument, output_stream, refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

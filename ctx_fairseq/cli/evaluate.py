@@ -11,11 +11,10 @@ from .analysis_flags import (
     add_format_arguments,
     add_system_arguments,
     load_systems,
-    output_stream,
     render,
     system_files,
 )
-from .paths import refuse_overwriting
+from .paths import output_stream, refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,8 @@ from ctx_fairseq.analysis.figures3_6_heatmaps import heatmap, most_external, rec
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import atomic_path
 
-from .analysis_flags import add_encoding_argument, at_least
+from .analysis_flags import at_least
+from .paths import add_encoding_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,6 +4,8 @@ import argparse
 
 from ctx_fairseq.data.folder import DataFolder
 
+from .paths import add_encoding_argument
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -13,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-s", "--source-lang", metavar="LANG", help="if the folder holds several language pairs")
     add("-t", "--target-lang", metavar="LANG")
     add("--replace", action="store_true", help="overwrite an index that has other boundaries")
-    add("--encoding", default="utf-8", help="of a file without a byte-order mark (default: utf-8)")
+    add_encoding_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:

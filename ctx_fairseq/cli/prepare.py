@@ -11,6 +11,8 @@ from ctx_fairseq.data.lexicon import Lexicon
 from ctx_fairseq.data.preparation import Summary, prepare
 from ctx_preprocessing.errors import InputError
 
+from .paths import add_encoding_argument
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
@@ -24,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--valid", metavar="CORPUS", action="append", default=[], help="validation text")
     add("--test", metavar="CORPUS", action="append", default=[], help="test text; several become test, test1, ...")
     add("--out", metavar="DATA", required=True, help="the folder to make")
-    add("--encoding", default="utf-8", help="of text without a byte-order mark (default: utf-8)")
+    add_encoding_argument(parser)
     add(
         "--workers", metavar="N", type=int, default=min(os.cpu_count() or 1, 8), help="processes (default: %(default)s)"
     )

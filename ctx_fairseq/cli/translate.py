@@ -8,13 +8,13 @@ from contextlib import ExitStack
 from tqdm import tqdm
 
 from ctx_preprocessing.errors import InputError
-from ctx_preprocessing.files import decode_lines, read_lines, write_text
+from ctx_preprocessing.files import decode_lines, read_lines
 from ctx_preprocessing.limits import MAX_INPUT_BYTES, MAX_LINE_CHARS
 from ctx_preprocessing.subtitles import Subtitles, is_subtitle_path, subtitle_format
 
 from ..generation.settings import SearchSettings
 from . import model_flags
-from .paths import refuse_overwriting
+from .paths import add_encoding_argument, output_stream, refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,14 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="OUTPUT", help="default: standard output")
     parser.add_argument("--dump-attention", metavar="DUMP", help="write each unit's attention, for analyze and report")
     parser.add_argument("--reference", metavar="REF", help="the translations that --target-context reference forces")
-    parser.add_argument("--encoding", default="utf-8", help="of input without a byte-order mark (default: utf-8)")
+    add_encoding_argument(parser)
     model_flags.add_search_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     SearchSettings(**model_flags.search_flags(args))
     inputs = [*args.checkpoint.split(os.pathsep), args.input, args.reference]
-    refuse_overwriting(inputs, [args.output, args.dump_attention])
+    refuse_overwriting(inputs, [args.output or "-", args.dump_attention])
     subtitles = Subtitles.load(args.input, args.encoding) if is_subtitle_path(args.input) else None
     if subtitles is None and args.output and is_subtitle_path(args.output):
         raise InputError(
@@ -47,8 +47,8 @@ def run(args: argparse.Namespace) -> None:
 
     with ExitStack() as files:  # opened before the work, so that an unwritable path costs no time
         to_file = args.output not in (None, "-")
-        output = files.enter_context(write_text(args.output)) if to_file else sys.stdout
-        dump = files.enter_context(write_text(args.dump_attention)) if args.dump_attention else None
+        output = files.enter_context(output_stream(args.output))
+        dump = files.enter_context(output_stream(args.dump_attention)) if args.dump_attention else None
         name = "standard input" if args.input == "-" else args.input if subtitles is None else f"{args.input}, sentence"
         stream = model_flags.load_translator(args).stream(lines, references=references, dump=dump, name=name)
         translations = tqdm(stream, total=len(lines), unit=" lines", leave=False, disable=None if to_file else True)

@@ -3,7 +3,7 @@
 import argparse
 
 from ..data.folder import DataFolder
-from ..data.windows import MARKERS, Framing, Window, Windows
+from ..data.windows import MARKERS, MAX_POSITIONS, Framing, Window, Windows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-s", "--source-lang", metavar="LANG", help="default: as in the folder")
     parser.add_argument("-t", "--target-lang", metavar="LANG", help="default: as in the folder")
     for side in ("source", "target"):
-        parser.add_argument(f"--max-{side}-positions", type=int, default=1024, metavar="N", help="as in training")
+        parser.add_argument(
+            f"--max-{side}-positions", type=int, default=MAX_POSITIONS, metavar="N", help="as in training"
+        )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -23,7 +23,6 @@ class ContextDictionary(Dictionary):
         self.symbols = vocabulary.all_symbols()
         self.count = [1] * len(self.symbols)
         self.indices = {symbol: number for number, symbol in enumerate(vocabulary.symbols)}
-        self.break_index, self.mask_index = vocabulary.break_id, vocabulary.mask_id
 
     def string(self, *args: Any, **kwargs: Any) -> str:
         text = super().string(*args, **kwargs)

@@ -14,6 +14,7 @@ from .vocabulary import Tokens, Vocabulary
 
 MARKERS = ("break", "prefix")
 MAX_UNITS = 100
+MAX_POSITIONS = 1024  # on each side, by fairseq's default
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,13 @@ class Framing:
     window: Window
     source: Vocabulary
     target: Vocabulary
-    max_source: int = 1024
-    max_target: int = 1024
+    max_source: int = MAX_POSITIONS
+    max_target: int = MAX_POSITIONS
 
     @classmethod
-    def of(cls, window: Window, lexicon: Lexicon, max_source: int = 1024, max_target: int = 1024) -> "Framing":
+    def of(
+        cls, window: Window, lexicon: Lexicon, max_source: int = MAX_POSITIONS, max_target: int = MAX_POSITIONS
+    ) -> "Framing":
         source = Vocabulary(lexicon.source_symbols, prefixed=window.marker == "prefix")
         return cls(window, source, Vocabulary(lexicon.target_symbols), max_source, max_target)
 

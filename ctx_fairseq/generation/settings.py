@@ -58,6 +58,7 @@ class SearchSettings:
             self._require(name, abs(getattr(self, name) or 0) <= 50, "between -50 and 50")
         for name in ("coverage_penalty", "overattention_penalty", "max_len_a", "min_len", "no_repeat_ngram_size"):
             self._require(name, getattr(self, name) >= 0, "0 or more")
+        self._require("min_len", self.min_len > 0 or self.target_context == "free", "1 or more after a forced context")
         self._require("max_len_b", self.max_len_b >= (0 if self.max_len_a else self.min_len), "--min-len or more")
         if self.length_alpha is not None and (self.lenpen != 1 or self.unnormalized):
             raise InputError("--length-alpha takes the place of --lenpen and --unnormalized; give only one of them")

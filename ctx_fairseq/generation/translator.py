@@ -130,6 +130,8 @@ class Translator:
         """
         framing, requests, targets, currents = self.decoder.framing, [], [], []
         for number, (source, target) in enumerate(windows, 1):
+            if any(isinstance(side, str) or not side for side in (source, target)):
+                raise InputError(f"window {number}: each side is a list of one or more units")
             sources = [self._source.encode(unit, f"source {number}") for unit in source[-self.window.source :]]
             wanted = [self._target.encode(unit, f"target {number}") for unit in target[-self.window.target :]]
             ids = join_window(wanted, framing.target, framing.max_target).ids

@@ -22,7 +22,7 @@ def _search_flag(name: str) -> Any:
 class ContextTranslationConfig(TranslationConfig):
     """Checkpoints store these fields, so none may be renamed or removed."""
 
-    context: Optional[str] = _flag(None, "N+M: source and target units in a window (default: the checkpoint's, or 1+1)")
+    context: Optional[str] = _flag(None, "N+M: source and target units (default: 1+1; in decoding, the checkpoint's)")
     context_marker: Optional[str] = _flag(None, "break (default): a token between units; prefix: cc_ on context tokens")
     precision: str = _flag("auto", "arithmetic of matrix products: auto, fp32 or bf16")
 

@@ -35,6 +35,7 @@ from ..precision import autocast
 from . import decoding, refusals, training
 from .adaptation import adapt_model, ask_for_attention
 from .config import PER_RUN, ContextTranslationConfig, default
+from .coword_dropout import drop_current_words
 from .feed import Feed, TextSteps
 from .flags_and_checkpoints import identity_from_flags, reconcile
 
@@ -182,7 +183,7 @@ class ContextTranslationTask(TranslationTask):
     def begin_training(self, root: Any, model: Any) -> None:
         """Called before fairseq loads a checkpoint and the training data."""
         refusals.check_scoring_is_used(self.cfg)
-        training.check_starting_point(root.checkpoint, model, self.identity)
+        training.check_starting_point(root.checkpoint, model, self.identity, self.cfg.context is not None)
         training.check_disk_space(root.checkpoint, model)
         self._sampling_seed = root.common.seed if self.cfg.sample_context else None
 
@@ -201,7 +202,7 @@ class ContextTranslationTask(TranslationTask):
         if rate := self.cfg.coword_dropout:
             sample = {
                 **sample,
-                "net_input": training.drop_current_words(sample["net_input"], rate, self.framing.source),
+                "net_input": drop_current_words(sample["net_input"], rate, self.framing.source),
             }
         with torch.autocast("cuda") if isinstance(optimizer, AMPOptimizer) else autocast(model, self.cfg.precision):
             loss, sample_size, log = criterion(model, sample)

@@ -7,6 +7,7 @@ from fairseq.dataclass.configs import GenerationConfig
 
 from ctx_preprocessing.errors import InputError
 
+from ..models.arithmetic import PRECISIONS
 from .config import DECODING_ONLY, SCORING, default
 
 _TASK = {
@@ -42,7 +43,7 @@ def check_task_flags(cfg: Any, root: Any) -> None:
         raise refuse("dataset_impl", "windows are built from fairseq's default format, mmap")
     if option(root, "common", "bf16") or option(root, "common", "memory_efficient_bf16"):
         raise refuse("bf16", "in fairseq it works on TPUs only; use --precision bf16")
-    if cfg.precision not in ("auto", "fp32", "bf16"):
+    if cfg.precision not in PRECISIONS:
         raise InputError(f"--precision {cfg.precision}: choose one of auto, fp32, bf16")
     for name in ("fp16", "amp"):
         if cfg.precision != "auto" and option(root, "common", name):
@@ -84,6 +85,7 @@ def check_ordered_output(cfg: Any, root: Any, has_split: bool) -> None:
         raise InputError("--output-text and --dump-attention name the same file")
     for name, leaves_out in (
         ("--num-shards", (option(root, "dataset", "num_shards") or 1) > 1),
+        ("--distributed-world-size", (option(root, "distributed_training", "distributed_world_size") or 1) > 1),
         ("--skip-invalid-size-inputs-valid-test", option(root, "dataset", "skip_invalid_size_inputs_valid_test")),
     ):
         if leaves_out:

@@ -1,22 +1,17 @@
-"""What is checked before the first update, and CoWord dropout."""
+"""What is checked before the first update."""
 
 import os
 import shutil
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from ctx_preprocessing.errors import InputError
 
 from ..checkpoints import identity_of, read_checkpoint
-from ..data.lexicon import EOS
-from ..data.vocabulary import PAD, Vocabulary
 from ..identity import Identity, require_same_symbols
 from .adaptation import fit_parameters
 
 
-def check_starting_point(options: Any, model: Any, identity: Identity) -> None:
+def check_starting_point(options: Any, model: Any, identity: Identity, names_window: bool = True) -> None:
     """Name what differs between this run and the checkpoint that it starts from; fairseq would hide the cause.
 
     ``options`` are fairseq's checkpoint flags. A run is resumed as it was; fine-tuning needs only the same symbols.
@@ -30,6 +25,8 @@ def check_starting_point(options: Any, model: Any, identity: Identity) -> None:
         earlier.require_same(identity, which)
     elif earlier:
         require_same_symbols(earlier.lexicon, identity.lexicon, which)
+        if not names_window and earlier.window != identity.window:
+            raise InputError(f"{path} is a {earlier.window} model; say with --context which window to train")
     if resumes and "last_optimizer_state" not in state and not options.no_save_optimizer_state:
         raise InputError(f"{path} has no optimizer state to resume from; start from it with --finetune-from-model")
     wanted = model.state_dict()
@@ -63,15 +60,3 @@ def check_disk_space(options: Any, model: Any) -> None:
     needed = copies * sum(parameter.numel() * parameter.element_size() for parameter in model.parameters())
     if (free := shutil.disk_usage(options.save_dir).free) < needed:
         raise InputError(f"{options.save_dir}: {free / 1e6:,.1f} MB free, but checkpoints need {needed / 1e6:,.1f} MB")
-
-
-def drop_current_words(net_input: dict[str, Tensor], rate: float, vocabulary: Vocabulary) -> dict[str, Tensor]:
-    """CoWord dropout (Fernandes et al., 2021): mask tokens of the current source unit, so that context must help."""
-    tokens = net_input["src_tokens"]
-    after_last_break = tokens.eq(vocabulary.break_id).flip(1).cumsum(1).flip(1).eq(0)
-    current = after_last_break & tokens.lt(vocabulary.break_id) & tokens.ne(PAD) & tokens.ne(EOS)
-    masked = current & torch.rand(tokens.shape, device=tokens.device).lt(rate)
-    changed = {"src_tokens": tokens.masked_fill(masked, vocabulary.mask_id)}
-    if "src_spelled" in net_input:
-        changed["src_spelled"] = net_input["src_spelled"].masked_fill(masked, -1)
-    return {**net_input, **changed}

@@ -13,6 +13,7 @@ from analysis.samples import REFERENCES, record, system_dump, write, write_dump
 from ctx_fairseq.analysis.corpus import read_corpus
 from ctx_fairseq.analysis.systems import load, system_names
 from ctx_fairseq.analysis.table1_scores import score_systems
+from ctx_preprocessing.errors import InputError
 
 LINES = ["The tap is dripping again.", "We shall call a plumber tomorrow.", "He is never on time."]
 
@@ -107,8 +108,39 @@ def test_documents_come_from_a_label_file(name, labels):
 def test_reference_as_people_save_it(command, encoding, flag):
     Path("ref").write_bytes("Café au lait, please.\r\n\r\nIt’s fine by me.".encode(encoding))
     write("hyp", "Café au lait, please.", "", "It’s fine by me.")
-    result = command(f"evaluate --reference ref hyp {flag} --hyp-encoding utf-8 --json")
+    result = command(f"evaluate --reference ref hyp {flag} --json")
     assert (result["units"], result["systems"][0]["chrf3"]) == (2, approx(100))
+
+
+def test_translations_have_an_encoding_flag_of_their_own():
+    Path("hyp").write_bytes("Café\n".encode("cp1252"))
+    with pytest.raises(InputError, match="hyp:1: .* --hyp-encoding windows-1252"):
+        load(["hyp"], write("ref", "Café"))
+    assert load(["hyp"], "ref", hypothesis_encoding="windows-1252")[1][0].lines == ["Café"]
+
+
+def test_a_dump_may_leave_out_blank_source_lines(command):
+    write("src", "a", "", "c")
+    write("ref", "x", "y", "z")
+    write_dump("dump.jsonl", record("a", "x"), record("c", "z", doc=1))
+    assert load(["dump.jsonl"], "ref", "src")[1][0].lines == ["x", "", "z"]
+    command("report --source src --reference ref dump.jsonl -o report.html")
+    assert Path("report.html").stat().st_size > 0
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_standard_output_keeps_what_a_log_holds(name):
+    write("ref", "x")
+    with open(write("log", "earlier"), "a") as log:
+        code = "from ctx_fairseq.cli import main; main()"
+        subprocess.run([sys.executable, "-c", code, *f"evaluate --reference ref ref -o {name}".split()], stdout=log)
+    assert Path("log").read_text().startswith("earlier\nTable 1")
+
+
+def test_a_replaced_output_keeps_its_permissions(command):
+    Path(write("private", "old")).chmod(0o600)
+    command(f"evaluate --reference {write('ref', 'x')} ref -o private")
+    assert Path("private").stat().st_mode & 0o777 == 0o600
 
 
 def test_an_accent_scores_the_same_composed_or_not(command):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from fairseq.utils import eval_bool
 
 from ctx_fairseq import Translator
 from ctx_fairseq.checkpoints import save_checkpoint
@@ -93,3 +94,7 @@ def test_a_disk_that_fills_up_leaves_the_last_checkpoint_whole(monkeypatch):
     with pytest.raises(InputError, match="last.pt: No space left"):
         save_checkpoint({"model": 2}, "last.pt")
     assert os.listdir() == ["last.pt"] and parameters("last.pt") == 1
+
+
+def test_fairseqs_eval_bool_keeps_its_default_for_what_is_not_text():
+    assert [eval_bool(True, default="default"), eval_bool("False")] == ["default", False]

@@ -111,6 +111,7 @@ def test_a_forced_beginning_is_kept(data, checkpoint):
         *("--sampling --beam 1", "--constraints", "--match-source-len", "--diverse-beam-groups 5", "--retain-dropout"),
         *("--prefix-size 1", "--truncate-source", "--bpe subword_nmt", "--tokenizer space", "--context 2+1"),
         *("--context-marker prefix", "--num-shards 2 --output-text out", "--bf16"),
+        *("--distributed-world-size 2 --output-text out", "--min-len 0 --target-context own"),
     ],
 )
 def test_a_flag_that_cannot_be_honoured_is_refused_by_name(data, checkpoint, flag):
@@ -121,3 +122,9 @@ def test_a_flag_that_cannot_be_honoured_is_refused_by_name(data, checkpoint, fla
 def test_an_unwritable_output_is_refused(data, checkpoint):
     with pytest.raises(InputError, match="nowhere/out"):
         generate(data, checkpoint("2+2"), "--output-text nowhere/out")
+
+
+@pytest.mark.parametrize("window", [("Siehst du sie?", "Do you see them?"), (["Siehst du sie?"], [])])
+def test_score_takes_lists_of_units(translator, window):
+    with pytest.raises(InputError, match="window 1: each side is a list"):
+        translator("2+2").score([window])

@@ -11,7 +11,7 @@ from ctx_fairseq import Translator
 from ctx_fairseq.data.lexicon import EOS, SPECIAL_SYMBOLS
 from ctx_fairseq.data.vocabulary import PAD, Vocabulary
 from ctx_fairseq.tasks.context_translation import ContextTranslationTask
-from ctx_fairseq.tasks.training import drop_current_words
+from ctx_fairseq.tasks.coword_dropout import drop_current_words
 from ctx_preprocessing.errors import InputError
 from translation.programs import (
     LSTM,
@@ -105,6 +105,11 @@ def test_eval_bleu_then_resume_average_and_decode(data, checkpoint):
     assert float(re.findall(r"best_bleu ([\d.]+)", log)[-1]) > 90
     ours("average model/checkpoint_1_2.pt model/checkpoint_1_4.pt -o mean.pt")
     assert Translator.load("mean.pt").translate(["Wo ist die Frau?", "Such sie!"])[1] == "Look for her!"
+
+
+def test_fine_tuning_a_context_model_needs_a_window(data, checkpoint):
+    with pytest.raises(InputError, match=r"is a 2\+2 model; say with --context"):
+        train(data, "model", f"--finetune-from-model {checkpoint('2+2')}", 1)
 
 
 def test_shards_take_turns(data, corpus, checkpoint, batches):
