@@ -3,9 +3,9 @@
 source "$(dirname "$0")/common.sh"
 work=$study/paper split=${SPLIT:-test}
 
-for name in baseline 2+1-break 2+2 2+1-prefix; do system "$name" "$name"; done
+for name in baseline 2+2 2+1-break 2+1-prefix; do system "$name" "$name"; done
 finish
-"$recipes/2+2.sh" "$corpus" --work "$work" --split "$split"
+"$recipes/2+2.sh" "$corpus" --work "$work" --split "$split" --updates "$updates"
 for name in 2+1-prefix 2+1-break 2+2; do
     echo "== $name"
     ctx-fairseq analyze "$work/seed1/$split/$name.jsonl.gz"
