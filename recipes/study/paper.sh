@@ -11,3 +11,8 @@ for name in 2+1-prefix 2+1-break 2+2; do
     ctx-fairseq analyze "$work/seed1/$split/$name.jsonl.gz"
     cat "$work/seed1/models/$name/$split.cxmi.txt"
 done
+for name in baseline 2+1-prefix 2+1-break 2+2; do
+    echo "== $name"
+    ctx-fairseq contrastive "$work/seed1/models/$name/model.pt" \
+        --source "$corpus/$split.de" --reference "$corpus/$split.en"
+done
