@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> None:
     references = _read_text(args.reference, args.encoding) if args.reference else None
 
     with ExitStack() as files:  # opened before the work, so that an unwritable path costs no time
-        to_file = args.output not in (None, "-")
         output = files.enter_context(output_stream(args.output))
+        to_file = output is not sys.stdout
         dump = files.enter_context(output_stream(args.dump_attention)) if args.dump_attention else None
         name = "standard input" if args.input == "-" else args.input if subtitles is None else f"{args.input}, sentence"
         stream = model_flags.load_translator(args).stream(lines, references=references, dump=dump, name=name)

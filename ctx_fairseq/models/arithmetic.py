@@ -13,6 +13,11 @@ from .fast.linear import linear
 PRECISIONS = ("auto", "fp32", "bf16")
 
 
+def check_precision(precision: str) -> None:
+    if precision not in PRECISIONS:
+        raise InputError(f"--precision {precision}: choose one of {', '.join(PRECISIONS)}")
+
+
 @dataclass
 class Arithmetic:
     """One instance is shared by all the parts of a model."""
@@ -21,8 +26,7 @@ class Arithmetic:
     precision: str = "auto"
 
     def set_precision(self, precision: str) -> None:
-        if precision not in PRECISIONS:
-            raise InputError(f"--precision {precision}: choose one of {', '.join(PRECISIONS)}")
+        check_precision(precision)
         if self.plain and precision == "bf16":
             raise InputError("--precision bf16 needs the fast path: leave out --plain-lstm, or use fp32")
         self.precision = precision

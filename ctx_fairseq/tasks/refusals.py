@@ -7,7 +7,7 @@ from fairseq.dataclass.configs import GenerationConfig
 
 from ctx_preprocessing.errors import InputError
 
-from ..models.arithmetic import PRECISIONS
+from ..models.arithmetic import check_precision
 from .config import DECODING_ONLY, SCORING, default
 
 _TASK = {
@@ -43,8 +43,7 @@ def check_task_flags(cfg: Any, root: Any) -> None:
         raise refuse("dataset_impl", "windows are built from fairseq's default format, mmap")
     if option(root, "common", "bf16") or option(root, "common", "memory_efficient_bf16"):
         raise refuse("bf16", "in fairseq it works on TPUs only; use --precision bf16")
-    if cfg.precision not in PRECISIONS:
-        raise InputError(f"--precision {cfg.precision}: choose one of auto, fp32, bf16")
+    check_precision(cfg.precision)
     for name in ("fp16", "amp"):
         if cfg.precision != "auto" and option(root, "common", name):
             raise InputError(f"--precision {cfg.precision} conflicts with --{name}")

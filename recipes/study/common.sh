@@ -4,7 +4,8 @@ set -euo pipefail
 
 recipes=$(dirname "${BASH_SOURCE[0]}")/..
 [[ -d ${1:-} ]] || { echo "usage: $0 CORPUS [FOLDER]      (default: runs/study)" >&2; exit 2; }
-corpus=$1 study=${2:-runs/study} running=0 updates=${UPDATES:-11520}
+corpus=$1 study=${2:-runs/study} running=0
+updates=$(updates=${UPDATES:-} && source "$recipes/profiles/cpu.sh" && echo "$updates")
 export OMP_NUM_THREADS=1  # two small models side by side beat two threads on one
 
 # Start a command in the background, once fewer than two are running.
@@ -17,7 +18,8 @@ finish() { for (( ; running > 0; running--)); do wait -n; done; }
 
 # system RECIPE NAME FLAGS...: train one system in $work, beside the others, and translate $split with it.
 system() {
-    local recipe=("$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2" --updates "$updates" --no-report)
+    local recipe=("$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2"
+        --updates "$updates" --no-report)
     "${recipe[@]}" --no-train "${@:3}" 2> /dev/null || true  # the run itself shows any error
     beside "${recipe[@]}" "${@:3}"
 }
