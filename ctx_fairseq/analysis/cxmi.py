@@ -1,8 +1,6 @@
 """CXMI (Fernandes et al., 2021): how much likelier a translation is with its true context than with a control."""
 
 import logging
-import random
-from bisect import bisect_left
 from collections.abc import Sequence
 
 from ctx_preprocessing.errors import InputError
@@ -11,6 +9,7 @@ from .corpus import Corpus
 from .cxmi_results import Cxmi, TokenGains
 from .dump import Record
 from .scoring import Scorer, Unit, Window, score_once
+from .shuffling import draw_donors
 
 logger = logging.getLogger(__name__)
 
@@ -37,43 +36,6 @@ def measure_cxmi(
         own = [Window(w.source, _own_target(records, i, len(w.target))) for i, w in enumerate(windows)]
         output = _token_gains(score, own, donors, controls)
     return Cxmi(f"{size[0]}+{size[1]}", reference, output)
-
-
-def draw_donors(corpus: Corpus, reach: int, seed: int = 1) -> list[int]:
-    """For each unit, a random unit of another document that has at least as much context, up to ``reach`` units.
-
-    Where no other document has one, it is a unit of the same document whose context does not overlap the window.
-    """
-    rng = random.Random(seed)
-    needs = [min(depth, reach) for depth in corpus.depths]
-    pools = {need: [i for i, has in enumerate(needs) if has >= need] for need in set(needs)}
-    ends = {doc: i + 1 for i, doc in enumerate(corpus.docs)}
-    donors, from_same_document = list(range(len(corpus))), 0
-    for i, need in enumerate(needs):
-        if need:
-            donor = _draw_outside(rng, pools[need], i - corpus.depths[i], ends[corpus.docs[i]])
-            if donor is None:
-                from_same_document += 1
-                donor = _draw_outside(rng, pools[need], i - need + 1, i + need + 1)
-            if donor is None:
-                raise InputError(f"{corpus.name}:{corpus.line_numbers[i]}: too little text to draw other context from")
-            donors[i] = donor
-    if from_same_document:
-        logger.warning(
-            "%s: %d units get shuffled context from their own document, for want of another; blank lines end documents",
-            corpus.name,
-            from_same_document,
-        )
-    return donors
-
-
-def _draw_outside(rng: random.Random, pool: list[int], start: int, end: int) -> int | None:
-    """A member of the sorted ``pool`` that is not in range(start, end)."""
-    before, after = bisect_left(pool, start), bisect_left(pool, end)
-    if not (choices := before + len(pool) - after):
-        return None
-    choice = rng.randrange(choices)
-    return pool[choice if choice < before else choice - before + after]
 
 
 def _own_target(records: Sequence[Record], i: int, units: int) -> list[Unit]:

@@ -12,6 +12,7 @@ from ctx_preprocessing.files import decode_lines, read_lines
 from ctx_preprocessing.limits import MAX_INPUT_BYTES, MAX_LINE_CHARS
 from ctx_preprocessing.subtitles import Subtitles, is_subtitle_path, subtitle_format
 
+from ..analysis.shuffling import shuffled_contexts
 from ..generation.settings import SearchSettings
 from . import model_flags
 from .paths import add_encoding_argument, output_stream, refuse_overwriting
@@ -27,7 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="one unit per line and a blank line between documents, or .srt, .vtt or .ass (default: standard input)",
     )
     parser.add_argument("-o", "--output", metavar="OUTPUT", help="default: standard output")
-    parser.add_argument("--dump-attention", metavar="DUMP", help="write each unit's attention, for analyze and report")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--dump-attention", metavar="DUMP", help="write each unit's attention, for analyze and report")
+    either.add_argument(
+        "--shuffle-context", action="store_true", help="a control: take each line's context from another document"
+    )
     parser.add_argument("--reference", metavar="REF", help="the translations that --target-context reference forces")
     add_encoding_argument(parser)
     model_flags.add_search_arguments(parser)
@@ -50,7 +55,12 @@ def run(args: argparse.Namespace) -> None:
         to_file = output is not sys.stdout
         dump = files.enter_context(output_stream(args.dump_attention)) if args.dump_attention else None
         name = "standard input" if args.input == "-" else args.input if subtitles is None else f"{args.input}, sentence"
-        stream = model_flags.load_translator(args).stream(lines, references=references, dump=dump, name=name)
+        translator = model_flags.load_translator(args)
+        if args.shuffle_context:
+            contexts = shuffled_contexts(lines, translator.window.source - 1, name)
+            stream = translator.translate_after(lines, contexts, references=references, name=name)
+        else:
+            stream = translator.stream(lines, references=references, dump=dump, name=name)
         translations = tqdm(stream, total=len(lines), unit=" lines", leave=False, disable=None if to_file else True)
         if subtitles is None:
             output.writelines(f"{line}\n" for line in translations)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import IO, Any, NamedTuple
 
 import torch
@@ -103,7 +104,7 @@ class Translator:
         settings = replace(self.decoder.settings, **search)
         decoder = replace(self.decoder, settings=settings, keep_attention=dump is not None)
         lines = list(lines)
-        units = [self._source.encode(line, f"{name}:{number}") for number, line in enumerate(lines, 1)]
+        units = self._sources(lines, name)
         targets = self._references(references, len(units), settings)
         formatter = DumpFormatter(self.task.lexicon, decoder.framing, settings.target_context, self._target.join)
         tally, passage, document = Tally(), None, -1
@@ -122,6 +123,27 @@ class Translator:
                     tally.add(output)
                 yield text
         tally.report()
+
+    def translate_after(
+        self,
+        lines: Sequence[str],
+        contexts: Sequence[Sequence[int]],
+        *,
+        references: Sequence[str] | None = None,
+        name: str = "input",
+        **search: Any,
+    ) -> Iterator[str]:
+        """Translate each line after the lines whose indices ``contexts`` gives, in place of those that precede it."""
+        self._sources(lines, name)  # so that an error names a line of the input
+        self._references(references, len(lines), replace(self.decoder.settings, **search))
+        documents = [[*before, line] for line, before in zip(range(len(lines)), contexts, strict=True)]
+
+        def laid_out(side: Sequence[str]) -> list[str]:
+            return [text for document in documents for text in (*(side[line] for line in document), "")]
+
+        wanted = {end - 2 for end in accumulate(len(document) + 1 for document in documents)}
+        outputs = self.stream(laid_out(lines), references=references and laid_out(references), **search)
+        yield from (text for place, text in enumerate(outputs) if place in wanted)
 
     def score(self, windows: Iterable[tuple[Sequence[Unit], Sequence[Unit]]]) -> list[UnitScore]:
         """Score the last target unit of each (source units, target units), oldest first, given all the others.
@@ -144,6 +166,9 @@ class Translator:
             UnitScore(framing.target.pieces(current), hypothesis.log_probs[-len(current.ids) :].tolist())
             for current, hypothesis in zip(currents, plain.force(requests, targets), strict=True)
         ]
+
+    def _sources(self, lines: Sequence[str], name: str) -> list[Tokens]:
+        return [self._source.encode(line, f"{name}:{number}") for number, line in enumerate(lines, 1)]
 
     def _references(self, lines: Iterable[str] | None, count: int, settings: SearchSettings) -> list[Tokens] | None:
         if (lines is None) == (settings.target_context == "reference"):

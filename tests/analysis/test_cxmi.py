@@ -11,6 +11,7 @@ from ctx_fairseq.analysis.corpus import Corpus, read_corpus
 from ctx_fairseq.analysis.cxmi import draw_donors, measure_cxmi
 from ctx_fairseq.analysis.cxmi_results import Cxmi, TokenGains
 from ctx_fairseq.analysis.dump import read_dump
+from ctx_fairseq.analysis.shuffling import shuffled_contexts
 from ctx_preprocessing.errors import InputError
 
 TOKENS = 36  # each of the six references has four words, a question mark and the end symbol
@@ -68,6 +69,14 @@ def test_shuffled_context_is_whole_and_from_another_document(lengths, reach, see
     for unit, donor in enumerate(draw_donors(corpus, reach, seed)):
         assert corpus.depths[donor] >= min(corpus.depths[unit], reach)
         assert (corpus.docs[donor] != corpus.docs[unit]) == bool(corpus.depths[unit])
+
+
+def test_shuffled_lines_skip_blank_ones_and_keep_the_amount_of_context():
+    contexts = shuffled_contexts(["", "a", "b", "c", " ", "", "x", "y", "z"], 2)
+    assert [len(context) for context in contexts] == [0, 0, 1, 2, 0, 0, 0, 1, 2]
+    assert (list(contexts[3]), list(contexts[8])) == ([6, 7], [1, 2])
+    assert contexts[2][0] in (6, 7) and contexts[7][0] in (1, 2)
+    assert shuffled_contexts([], 1) == [] and not any(shuffled_contexts(["a", "", "b"], 1))
 
 
 def test_a_single_document_lends_context_from_outside_the_window(caplog):

@@ -33,6 +33,14 @@ def test_a_trained_model_resolves_the_pronoun_from_the_line_before(translator, m
     assert found == ["Do you see it?", "Do you see her?", "Do you see them?"]
 
 
+@pytest.mark.parametrize("mode", ["free", "own", "reference --reference in.en"])
+def test_shuffled_context_gives_the_pronoun_of_the_other_document(checkpoint, mode):
+    write_lines("in.de", ["Wo ist die Frau?", "Siehst du sie?", "", "Wo sind die Kinder?", "Siehst du sie?"])
+    write_lines("in.en", ["Where is the woman?", "Do you see her?", "", "Where are the children?", "Do you see them?"])
+    found = ours(f"translate {checkpoint('2+2')} in.de --shuffle-context --target-context {mode}").splitlines()
+    assert found == ["Where is the woman?", "Do you see them?", "", "Where are the children?", "Do you see her?"]
+
+
 def test_a_blank_line_ends_a_document_and_comes_back(translator):
     lines = ["", "Wo ist die Katze?", " ", "", "Ja.", "Danke.", ""]
     assert [bool(line) for line in translator("2+2").translate(lines)] == [bool(line.strip()) for line in lines]
@@ -128,6 +136,8 @@ def test_a_line_that_is_too_long_is_named_before_any_work(translator, monkeypatc
     monkeypatch.delattr(Decoder, "search")
     with pytest.raises(InputError, match="input:2"):
         translator("2+2").translate(["Ja.", "Ja " * 2000])
+    with pytest.raises(InputError, match="input:2"):
+        list(translator("2+2").translate_after(["Ja.", "Ja " * 2000], [[], [0]]))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
