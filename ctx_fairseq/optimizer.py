@@ -26,7 +26,8 @@ def optimizer_step(optimizer: FairseqOptimizer) -> None:
             step_size = group["lr"] * math.sqrt(1 - beta2 ** state["step"]) / (1 - beta1 ** state["step"])
             tensors = parameter.data, parameter.grad.contiguous(), state["exp_avg"], state["exp_avg_sq"]
             numbers = beta1, beta2, group["eps"], step_size, group["weight_decay"] * group["lr"]
-            native.call("adam", *(tensor.view(-1) for tensor in tensors), *map(float, numbers))
+            flat = [tensor.view(parameter.numel()) for tensor in tensors]  # the kernel trusts their lengths
+            native.call("adam", *flat, *map(float, numbers))
 
 
 def _can_fuse(optimizer: FairseqOptimizer) -> bool:

@@ -59,8 +59,8 @@ def fit_parameters(saved: dict[str, Tensor], wanted: dict[str, Tensor], identity
     for name, table in fitted.items():
         if name not in wanted or table.shape == wanted[name].shape or table.shape[1:] != wanted[name].shape[1:]:
             continue
-        lexicon = identity.lexicon
-        words = len(lexicon.source_symbols if name.startswith("encoder.") else lexicon.target_symbols)
+        is_source = name.startswith("encoder.") and not name.startswith("encoder.target_table.")
+        words = len(identity.lexicon.source_symbols if is_source else identity.lexicon.target_symbols)
         if table.dim() and {len(table), len(wanted[name])} <= {words, words + 2, 2 * words + 2}:
             fitted[name] = torch.cat([_resized(table, words + 2), table[:words]])[: len(wanted[name])]
     return fitted

@@ -32,7 +32,7 @@ from ..generation.settings import SearchSettings
 from ..identity import Identity, require_same_symbols
 from ..optimizer import optimizer_step
 from ..precision import autocast
-from . import decoding, refusals, training
+from . import cautions, decoding, refusals, training
 from .adaptation import adapt_model, ask_for_attention
 from .config import PER_RUN, ContextTranslationConfig, default
 from .coword_dropout import drop_current_words
@@ -183,7 +183,8 @@ class ContextTranslationTask(TranslationTask):
     def begin_training(self, root: Any, model: Any) -> None:
         """Called before fairseq loads a checkpoint and the training data."""
         refusals.check_scoring_is_used(self.cfg)
-        training.check_starting_point(root.checkpoint, model, self.identity, self.cfg.context is not None)
+        training.check_starting_point(root.checkpoint, model, self.identity, self.cfg.context is not None, root)
+        cautions.about_idle_flags(root, self.identity)
         training.check_disk_space(root.checkpoint, model)
         self._sampling_seed = root.common.seed if self.cfg.sample_context else None
 

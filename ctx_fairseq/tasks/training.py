@@ -8,13 +8,17 @@ from ctx_preprocessing.errors import InputError
 
 from ..checkpoints import identity_of, read_checkpoint
 from ..identity import Identity, require_same_symbols
+from . import cautions
 from .adaptation import fit_parameters
 
 
-def check_starting_point(options: Any, model: Any, identity: Identity, names_window: bool = True) -> None:
+def check_starting_point(
+    options: Any, model: Any, identity: Identity, names_window: bool = True, root: Any = None
+) -> None:
     """Name what differs between this run and the checkpoint that it starts from; fairseq would hide the cause.
 
-    ``options`` are fairseq's checkpoint flags. A run is resumed as it was; fine-tuning needs only the same symbols.
+    ``options`` are fairseq's checkpoint flags, and ``root`` is all of its flags. A run is resumed as it was;
+    fine-tuning needs only the same symbols.
     """
     path, resumes = _starting_point(options)
     if path is None:
@@ -23,10 +27,17 @@ def check_starting_point(options: Any, model: Any, identity: Identity, names_win
     earlier = identity_of(state, path)
     if earlier and resumes:
         earlier.require_same(identity, which)
+        cautions.about_resuming(path, state["cfg"], root or state["cfg"])
     elif earlier:
         require_same_symbols(earlier.lexicon, identity.lexicon, which)
         if not names_window and earlier.window != identity.window:
             raise InputError(f"{path} is a {earlier.window} model; say with --context which window to train")
+        cautions.about_fine_tuning(path, earlier, identity)
+    elif resumes and state.get("last_optimizer_state", {}).get("state"):
+        raise InputError(
+            f"{path} is from another task, whose optimizer state has no rows for the markers; "
+            "start from it with --finetune-from-model and a new --save-dir"
+        )
     if resumes and "last_optimizer_state" not in state and not options.no_save_optimizer_state:
         raise InputError(f"{path} has no optimizer state to resume from; start from it with --finetune-from-model")
     wanted = model.state_dict()

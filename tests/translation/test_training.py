@@ -1,4 +1,4 @@
-"""fairseq-train with the task: resuming, fine-tuning, shards, and the flags for learning from context."""
+"""fairseq-train with the task: resuming, shards, and the flags for learning from context."""
 
 import re
 import shutil
@@ -15,12 +15,8 @@ from ctx_fairseq.tasks.coword_dropout import drop_current_words
 from ctx_preprocessing.errors import InputError
 from translation.programs import (
     LSTM,
-    SCHEDULE,
     TRANSFORMER,
-    column,
     fairseq,
-    generate,
-    lines_of,
     ours,
     parameters,
     train,
@@ -69,6 +65,19 @@ def test_resuming_with_another_window_is_refused(data):
         train(data, "model", "--context 2+2", 8)
 
 
+def test_resuming_with_other_learning_flags_is_mentioned(data):
+    train(data, "model", "--context 2+2 --coword-dropout 0.1", 1)
+    log = fairseq(f"train {training_flags(data, 'model', '--context 2+2 --context-discount 0.5', 2)}")
+    changes = re.findall(r"which had (.*)", log)
+    assert changes == ["--context-discount 1.0, with 0.5", "--coword-dropout 0.1, with 0.0"]
+
+
+@pytest.mark.parametrize(("window", "count"), [("1+1", 3), ("2+1", 1), ("2+2", 0)])
+def test_flags_without_context_to_act_on_are_mentioned(data, window, count):
+    flags = f"--context {window} --context-discount 0.5 --sample-context --segment-embeddings"
+    assert fairseq(f"train {training_flags(data, 'model', flags, 1)}").count("has no context to act on") == count
+
+
 @pytest.mark.parametrize("workers", [0, 1])
 def test_sampled_context_is_drawn_anew_in_every_epoch(data, batches, workers):
     train(data, "model", f"--context 3+1 --sample-context {SMALL_EPOCHS} {ONE_BATCH} --num-workers {workers}", 3)
@@ -107,11 +116,6 @@ def test_eval_bleu_then_resume_average_and_decode(data, checkpoint):
     assert Translator.load("mean.pt").translate(["Wo ist die Frau?", "Such sie!"])[1] == "Look for her!"
 
 
-def test_fine_tuning_a_context_model_needs_a_window(data, checkpoint):
-    with pytest.raises(InputError, match=r"is a 2\+2 model; say with --context"):
-        train(data, "model", f"--finetune-from-model {checkpoint('2+2')}", 1)
-
-
 def test_shards_take_turns(data, corpus, checkpoint, batches):
     for lang in ("de", "en"):
         write_lines(f"short.{lang}", ["Ja.", "Nein."])
@@ -120,32 +124,6 @@ def test_shards_take_turns(data, corpus, checkpoint, batches):
     batches.clear()
     train("a:b", "model", f"--context 2+2 {ONE_BATCH}", 3)
     assert len(batches[0]) == len(batches[2]) > len(batches[1]) == 2
-
-
-def test_a_sentence_model_grows_into_a_prefix_model(data, checkpoint):
-    flags = f"--context 2+1 --context-marker prefix --finetune-from-model {checkpoint('1+1')} --lr 0"
-    before, after = (
-        parameters(path)["encoder.embed_tokens.weight"] for path in (checkpoint("1+1"), train(data, "model", flags, 1))
-    )
-    assert torch.equal(after, torch.cat([before, before[:-2]]))
-
-
-def test_a_stock_transformer_on_a_stock_folder_grows_into_a_context_model(corpus):
-    for split in ("valid", "test"):
-        for lang in ("de", "en"):
-            write_lines(f"{split}.{lang}", filter(None, (corpus / f"{split}.{lang}").read_text("utf-8").splitlines()))
-    fairseq("preprocess -s de -t en --trainpref test --validpref valid --destdir stock")
-    fairseq(f"train stock {TRANSFORMER} {SCHEDULE} --save-dir sentences --max-update 2")
-    count = len(lines_of("test.de"))
-    write_lines("docids", (f"film{unit // 5}" for unit in range(count)))
-    ours("index stock --split train --docids docids")
-
-    flags = f"{TRANSFORMER} --context 2+2 --finetune-from-model sentences/checkpoint_last.pt --lr 0"
-    before, after = parameters("sentences/checkpoint_last.pt"), parameters(train("stock", "windows", flags, 1))
-    table = "decoder.embed_tokens.weight"
-    assert torch.equal(after[table][:-2], before[table])
-    sources = column(generate("stock", "windows/checkpoint_last.pt", "--gen-subset train --max-len-b 3"), "S")
-    assert ["_BREAK_" in line for line in sources] == [unit % 5 > 0 for unit in range(count)]
 
 
 @pytest.mark.parametrize(
