@@ -33,6 +33,10 @@ class Corpus:
         """How many units come before each one in its document."""
         return [depth for _, units in itertools.groupby(self.docs) for depth, _ in enumerate(units)]
 
+    def context_sizes(self, reach: int) -> list[int]:
+        """How many earlier units each one has in a window that reaches back ``reach`` units."""
+        return [min(depth, reach) for depth in self.depths]
+
     def required(self, side: Literal["sources", "references"]) -> list[str]:
         lines = getattr(self, side)
         if lines is None:

@@ -24,7 +24,7 @@ def measure_cxmi(
         raise InputError(f"{corpus.name}: every document has one line, so there is no context to measure")
     donors = draw_donors(corpus, size[0] - 1, seed)
     sources, references = corpus.required("sources"), corpus.required("references")
-    starts = [i - min(depth, size[0] - 1) for i, depth in enumerate(corpus.depths)]
+    starts = [i - context for i, context in enumerate(corpus.context_sizes(size[0] - 1))]
     windows = [
         Window([*sources[start : i + 1]], [*references[start : i + 1]]).limited(size) for i, start in enumerate(starts)
     ]

@@ -20,8 +20,10 @@ def shuffled_contexts(lines: Sequence[str], reach: int, name: str = "input", see
     blanks_so_far = list(itertools.accumulate(map(is_blank, lines), initial=0))
     corpus = Corpus(name, [blanks_so_far[i] for i in units], [i + 1 for i in units])
     contexts = [range(0)] * len(lines)
-    for i, depth, donor in zip(units, corpus.depths, draw_donors(corpus, reach, seed), strict=True):
-        contexts[i] = range(units[donor] - min(depth, reach), units[donor])
+    for i, size, donor in zip(units, corpus.context_sizes(reach), draw_donors(corpus, reach, seed), strict=True):
+        contexts[i] = range(units[donor] - size, units[donor])
+    if not any(contexts):
+        logger.warning("%s: no line is translated with context, so there is none to shuffle", name)
     return contexts
 
 
@@ -31,7 +33,7 @@ def draw_donors(corpus: Corpus, reach: int, seed: int = 1) -> list[int]:
     Where no other document has one, it is a unit of the same document whose context does not overlap the window.
     """
     rng = random.Random(seed)
-    needs = [min(depth, reach) for depth in corpus.depths]
+    needs = corpus.context_sizes(reach)
     pools = {need: [i for i, has in enumerate(needs) if has >= need] for need in set(needs)}
     ends = {doc: i + 1 for i, doc in enumerate(corpus.docs)}
     donors, from_same_document = list(range(len(corpus))), 0

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     files = [args.set, *(args.contrapro_context or []), args.source, args.reference, args.pronoun_rules]
-    refuse_overwriting([*args.checkpoint.split(":"), *files], [args.scores])
+    refuse_overwriting([*model_flags.checkpoint_files(args), *files], [args.scores])
     if args.set and not (args.source or args.reference):
         test_set = read_set(args.set, args.contrapro_context, args.encoding)
     elif args.source and args.reference and not (args.set or args.contrapro_context):

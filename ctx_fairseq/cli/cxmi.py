@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    refuse_overwriting([*args.checkpoint.split(":"), args.source, args.reference, args.dump], [args.output])
+    refuse_overwriting([*model_flags.checkpoint_files(args), args.source, args.reference, args.dump], [args.output])
     if args.dump:
         corpus, (system,) = load([args.dump], args.reference, args.source, args.encoding)
         if (records := system.records) is None:

@@ -1,11 +1,13 @@
 """The flags of the commands that load a model. Importing this loads no torch, so ``--help`` is quick."""
 
 import argparse
+import os
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import ctx_fairseq
 
+from ..flags import PRECISIONS
 from ..generation.settings import COVERAGE_SCOPES, HELP, TARGET_CONTEXTS, SearchSettings
 
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", metavar="CKPT[:CKPT...]", help="a checkpoint, or several as an ensemble")
     group = parser.add_argument_group("model")
     group.add_argument("--cpu", action="store_true", help="use the CPU even if there is a GPU")
-    group.add_argument("--precision", choices=("auto", "fp32", "bf16"), default="auto", help="default: %(default)s")
+    group.add_argument("--precision", choices=PRECISIONS, default="auto", help="default: %(default)s")
     group.add_argument("--context", metavar="N+M", help="use less context than the model was trained with")
     group.add_argument("--max-tokens", type=int, metavar="N", help="most tokens in a batch")
     group.add_argument("--batch-size", type=int, metavar="N", help="most units in a batch")
@@ -34,6 +36,11 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
         else:
             kind, shown = (float, help) if default is None else (type(default), f"{help} (default: {default})")
             group.add_argument(flag, type=kind, metavar="N" if kind is int else "X", help=shown)
+
+
+def checkpoint_files(args: argparse.Namespace) -> list[str]:
+    """Every file that the argument may name: one path, or the members of an ensemble."""
+    return [args.checkpoint, *args.checkpoint.split(os.pathsep)]
 
 
 def search_flags(args: argparse.Namespace) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """``ctx-fairseq translate``: raw text or a subtitle file in, its translation out."""
 
 import argparse
-import os
 import sys
 from contextlib import ExitStack
 
@@ -33,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     either.add_argument(
         "--shuffle-context", action="store_true", help="a control: take each line's context from another document"
     )
+    parser.add_argument("--seed", type=int, default=1, help="of the shuffled context (default: %(default)s)")
     parser.add_argument("--reference", metavar="REF", help="the translations that --target-context reference forces")
     add_encoding_argument(parser)
     model_flags.add_search_arguments(parser)
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     SearchSettings(**model_flags.search_flags(args))
-    inputs = [*args.checkpoint.split(os.pathsep), args.input, args.reference]
+    inputs = [*model_flags.checkpoint_files(args), args.input, args.reference]
     refuse_overwriting(inputs, [args.output or "-", args.dump_attention])
     subtitles = Subtitles.load(args.input, args.encoding) if is_subtitle_path(args.input) else None
     if subtitles is None and args.output and is_subtitle_path(args.output):
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
         name = "standard input" if args.input == "-" else args.input if subtitles is None else f"{args.input}, sentence"
         translator = model_flags.load_translator(args)
         if args.shuffle_context:
-            contexts = shuffled_contexts(lines, translator.window.source - 1, name)
+            contexts = shuffled_contexts(lines, translator.window.source - 1, name, args.seed)
             stream = translator.translate_after(lines, contexts, references=references, name=name)
         else:
             stream = translator.stream(lines, references=references, dump=dump, name=name)

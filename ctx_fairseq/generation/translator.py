@@ -1,8 +1,7 @@
 """Translating and scoring raw text from Python."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import IO, Any, NamedTuple
 
 import torch
@@ -18,7 +17,7 @@ from ..tasks.context_translation import ContextTranslationTask
 from .codec import Codec
 from .decoder import MAX_TOKENS, Decoder
 from .dump import DumpFormatter
-from .hypothesis import Request
+from .hypothesis import Output, Request
 from .passage import Passage
 from .settings import SearchSettings
 from .tally import Tally
@@ -107,43 +106,41 @@ class Translator:
         units = self._sources(lines, name)
         targets = self._references(references, len(units), settings)
         formatter = DumpFormatter(self.task.lexicon, decoder.framing, settings.target_context, self._target.join)
-        tally, passage, document = Tally(), None, -1
-        for start in range(0, len(units), _CHUNK):
-            passage = Passage.of(decoder.framing, units[start : start + _CHUNK], after=passage)
-            if targets is not None:
-                passage.references = UnitList(targets[start - passage.first : start + _CHUNK])
-            results = passage.translate(decoder, passage.units)
-            for number, (unit, (output, *_)) in enumerate(zip(passage.units, results, strict=True), start):
-                text = self._target.decode(output.ids)
-                if not passage.is_blank(unit):
-                    document += number == 0 or len(units[number - 1].ids) == 1
-                    if dump is not None:
-                        known = {"id": tally.units, "doc": document, "source_text": " ".join(lines[number].split())}
-                        dump.write(formatter.line(passage.windows, unit, output, text, **known))
-                    tally.add(output)
-                yield text
-        tally.report()
+        records, document = 0, -1
+        for number, passage, unit, output in _translated(decoder, units, targets, range(len(units))):
+            text = self._target.decode(output.ids)
+            if dump is not None and not passage.is_blank(unit):
+                document += number == 0 or len(units[number - 1].ids) == 1
+                known = {"id": records, "doc": document, "source_text": " ".join(lines[number].split())}
+                dump.write(formatter.line(passage.windows, unit, output, text, **known))
+                records += 1
+            yield text
 
     def translate_after(
         self,
         lines: Sequence[str],
         contexts: Sequence[Sequence[int]],
         *,
-        references: Sequence[str] | None = None,
+        references: Iterable[str] | None = None,
         name: str = "input",
         **search: Any,
     ) -> Iterator[str]:
         """Translate each line after the lines whose indices ``contexts`` gives, in place of those that precede it."""
-        self._sources(lines, name)  # so that an error names a line of the input
-        self._references(references, len(lines), replace(self.decoder.settings, **search))
-        documents = [[*before, line] for line, before in zip(range(len(lines)), contexts, strict=True)]
-
-        def laid_out(side: Sequence[str]) -> list[str]:
-            return [text for document in documents for text in (*(side[line] for line in document), "")]
-
-        wanted = {end - 2 for end in accumulate(len(document) + 1 for document in documents)}
-        outputs = self.stream(laid_out(lines), references=references and laid_out(references), **search)
-        yield from (text for place, text in enumerate(outputs) if place in wanted)
+        decoder = replace(self.decoder, settings=replace(self.decoder.settings, **search))
+        units, targets = self._sources(lines, name), self._references(references, len(lines), decoder.settings)
+        order: list[int] = []  # a small document for each line; -1 is the blank line that ends it
+        wanted = set()
+        for line, before in zip(range(len(lines)), contexts, strict=True):
+            if not all(0 <= other < len(units) and len(units[other].ids) > 1 for other in before):
+                raise InputError(f"{name}:{line + 1}: its context must be indices of lines that are not blank")
+            order += [*before, line, -1]
+            wanted.add(len(order) - 2)
+        units.append(self._source.encode("", name))
+        if targets is not None:
+            targets.append(self._target.encode("", name))
+            targets = [targets[line] for line in order]
+        for *_, output in _translated(decoder, [units[line] for line in order], targets, wanted):
+            yield self._target.decode(output.ids)
 
     def score(self, windows: Iterable[tuple[Sequence[Unit], Sequence[Unit]]]) -> list[UnitScore]:
         """Score the last target unit of each (source units, target units), oldest first, given all the others.
@@ -179,3 +176,21 @@ class Translator:
         if len(units) != count:
             raise InputError(f"{count:,} lines to translate, but {len(units):,} lines of reference")
         return units
+
+
+def _translated(
+    decoder: Decoder, units: list[Tokens], references: list[Tokens] | None, wanted: Container[int]
+) -> Iterator[tuple[int, Passage, int, Output]]:
+    """Each wanted unit's index, its passage, its place there and its best output. The others serve as context."""
+    tally, passage = Tally(), None
+    for start in range(0, len(units), _CHUNK):
+        passage = Passage.of(decoder.framing, units[start : start + _CHUNK], after=passage)
+        if references is not None:
+            passage.references = UnitList(references[start - passage.first : start + _CHUNK])
+        places = {number: unit for number, unit in enumerate(passage.units, start) if number in wanted}
+        results = passage.translate(decoder, list(places.values()))
+        for (number, unit), (output, *_) in zip(places.items(), results, strict=True):
+            if not passage.is_blank(unit):
+                tally.add(output)
+            yield number, passage, unit, output
+    tally.report()

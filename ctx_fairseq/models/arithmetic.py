@@ -7,10 +7,9 @@ from torch import Tensor, nn
 
 from ctx_preprocessing.errors import InputError
 
+from ..flags import PRECISIONS
 from ..kernels.products import has_native_bf16
 from .fast.linear import linear
-
-PRECISIONS = ("auto", "fp32", "bf16")
 
 
 def check_precision(precision: str) -> None:

@@ -1,41 +1,39 @@
 """The flags of ctx_lstm, and its four sizes."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 from fairseq.dataclass import FairseqDataclass
 
 from ctx_preprocessing.errors import InputError
 
+from ..flags import flag
+
 READOUTS = ("state", "deep")
 EMBEDDINGS = ("separate", "linked")
 QUERIES = ("state", "word")
-
-
-def _flag(default: Any, help: str) -> Any:
-    return field(default=default, metadata={"help": help})
 
 
 @dataclass
 class ContextLSTMConfig(FairseqDataclass):
     """The defaults are `--arch ctx_lstm`. Checkpoints store these fields, so none may be renamed or removed."""
 
-    embed_dim: int = _flag(256, "size of source and target embeddings; even")
-    char_embed_dim: int = _flag(64, "size of character embeddings")
-    encoder_hidden_size: int = _flag(256, "size of the encoder's state, each way")
-    decoder_hidden_size: int = _flag(512, "size of the decoder's state")
-    attention_dim: int = _flag(256, "size of the attention's hidden layer")
-    embed_scale: float = _flag(1.0, "factor on the embeddings where they are inputs")
-    embeddings: str = _flag("separate", "separate; linked: add to a source symbol its embedding as a target symbol")
-    attention_query: str = _flag("state", "state: attend with the previous state; word: also with the previous word")
-    readout: str = _flag("state", "state: predict from the state; deep: also from the source and the previous word")
-    dropout: float = _flag(0.2, "dropout on the inputs of each LSTM")
-    recurrent_dropout: float = _flag(0.2, "dropout on the previous state of each LSTM")
-    output_dropout: float = _flag(0.0, "dropout before the output layer")
-    no_layer_norm: bool = _flag(False, "leave out layer normalisation")
-    no_variational_dropout: bool = _flag(False, "ordinary dropout: a new mask at each step, none on the previous state")
-    no_char_backoff: bool = _flag(False, "read out-of-vocabulary source words as <unk>, not by their characters")
-    plain_lstm: bool = _flag(False, "compute with the slow reference implementation")
+    embed_dim: int = flag(256, "size of source and target embeddings; even")
+    char_embed_dim: int = flag(64, "size of character embeddings")
+    encoder_hidden_size: int = flag(256, "size of the encoder's state, each way")
+    decoder_hidden_size: int = flag(512, "size of the decoder's state")
+    attention_dim: int = flag(256, "size of the attention's hidden layer")
+    embed_scale: float = flag(1.0, "factor on the embeddings where they are inputs")
+    embeddings: str = flag("separate", "separate; linked: add to a source symbol its embedding as a target symbol")
+    attention_query: str = flag("state", "state: attend with the previous state; word: also with the previous word")
+    readout: str = flag("state", "state: predict from the state; deep: also from the source and the previous word")
+    dropout: float = flag(0.2, "dropout on the inputs of each LSTM")
+    recurrent_dropout: float = flag(0.2, "dropout on the previous state of each LSTM")
+    output_dropout: float = flag(0.0, "dropout before the output layer")
+    no_layer_norm: bool = flag(False, "leave out layer normalisation")
+    no_variational_dropout: bool = flag(False, "ordinary dropout: a new mask at each step, none on the previous state")
+    no_char_backoff: bool = flag(False, "read out-of-vocabulary source words as <unk>, not by their characters")
+    plain_lstm: bool = flag(False, "compute with the slow reference implementation")
 
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -1,42 +1,39 @@
 """The task's flags. Generation has no configuration of its own in fairseq, so the search's flags are here too."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Any, Optional
 
 from fairseq.tasks.translation import TranslationConfig
 
+from ..flags import flag
 from ..generation.settings import HELP, SearchSettings
 
 # ruff: noqa: UP045  (fairseq's argument parser cannot read `X | None`)
 
 
-def _flag(default: Any, help: str) -> Any:
-    return field(default=default, metadata={"help": help})
-
-
 def _search_flag(name: str) -> Any:
-    return _flag(getattr(SearchSettings, name), HELP[name])
+    return flag(getattr(SearchSettings, name), HELP[name])
 
 
 @dataclass
 class ContextTranslationConfig(TranslationConfig):
     """Checkpoints store these fields, so none may be renamed or removed."""
 
-    context: Optional[str] = _flag(None, "N+M: source and target units (default: 1+1; in decoding, the checkpoint's)")
-    context_marker: Optional[str] = _flag(None, "break (default): a token between units; prefix: cc_ on context tokens")
-    precision: str = _flag("auto", "arithmetic of matrix products: auto, fp32 or bf16")
+    context: Optional[str] = flag(None, "N+M: source and target units (default: 1+1; in decoding, the checkpoint's)")
+    context_marker: Optional[str] = flag(None, "break (default): a token between units; prefix: cc_ on context tokens")
+    precision: str = flag("auto", "arithmetic of matrix products: auto, fp32 or bf16")
 
-    coword_dropout: float = _flag(0.0, "probability that a token of the current source unit is masked in training")
-    sample_context: bool = _flag(False, "draw each training window's amount of context anew in every epoch")
-    segment_embeddings: bool = _flag(False, "add to each source token a learned vector for its unit's distance")
+    coword_dropout: float = flag(0.0, "probability that a token of the current source unit is masked in training")
+    sample_context: bool = flag(False, "draw each training window's amount of context anew in every epoch")
+    segment_embeddings: bool = flag(False, "add to each source token a learned vector for its unit's distance")
 
     length_alpha: Optional[float] = _search_flag("length_alpha")
     coverage_penalty: float = _search_flag("coverage_penalty")
     overattention_penalty: float = _search_flag("overattention_penalty")
     coverage_scope: str = _search_flag("coverage_scope")
     target_context: str = _search_flag("target_context")
-    dump_attention: Optional[str] = _flag(None, "write each unit's attention to this JSON Lines file (.gz: gzipped)")
-    output_text: Optional[str] = _flag(None, "write the finished translations to this file, in corpus order")
+    dump_attention: Optional[str] = flag(None, "write each unit's attention to this JSON Lines file (.gz: gzipped)")
+    output_text: Optional[str] = flag(None, "write the finished translations to this file, in corpus order")
 
 
 SCORING = ("length_alpha", "coverage_penalty", "overattention_penalty", "coverage_scope")

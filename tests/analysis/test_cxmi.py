@@ -76,7 +76,11 @@ def test_shuffled_lines_skip_blank_ones_and_keep_the_amount_of_context():
     assert [len(context) for context in contexts] == [0, 0, 1, 2, 0, 0, 0, 1, 2]
     assert (list(contexts[3]), list(contexts[8])) == ([6, 7], [1, 2])
     assert contexts[2][0] in (6, 7) and contexts[7][0] in (1, 2)
-    assert shuffled_contexts([], 1) == [] and not any(shuffled_contexts(["a", "", "b"], 1))
+
+
+@pytest.mark.parametrize(("lines", "reach"), [([], 1), (["a", "", "b"], 1), (["a", "b", "", "x", "y"], 0)])
+def test_having_no_context_to_shuffle_is_mentioned(caplog, lines, reach):
+    assert not any(shuffled_contexts(lines, reach)) and "none to shuffle" in caplog.text
 
 
 def test_a_single_document_lends_context_from_outside_the_window(caplog):

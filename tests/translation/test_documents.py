@@ -41,6 +41,23 @@ def test_shuffled_context_gives_the_pronoun_of_the_other_document(checkpoint, mo
     assert found == ["Where is the woman?", "Do you see them?", "", "Where are the children?", "Do you see her?"]
 
 
+@pytest.mark.parametrize("index", [-1, 1, 3])
+def test_chosen_context_must_be_lines_with_text(translator, index):
+    with pytest.raises(InputError, match="input:3: its context"):
+        list(translator("2+2").translate_after(["Ja.", "", "Nein."], [[], [], [index]]))
+
+
+@pytest.mark.parametrize("mode", ["free", "own"])
+def test_choosing_the_true_context_changes_nothing(translator, monkeypatch, caplog, mode):
+    monkeypatch.setattr(streaming, "_CHUNK", 3)
+    lines, search = ["Wo ist die Frau?", "Siehst du sie?", "", "Ja."], {"target_context": mode, "max_len_b": 4}
+    assert list(translator("2+2").translate_after(lines, [[], [0], [], []], **search)) == translator("2+2").translate(
+        lines, **search
+    )
+    cuts = [message for message in caplog.messages if "of 3 outputs were cut" in message]
+    assert len(cuts) == 2 and cuts[0] == cuts[1]
+
+
 def test_a_blank_line_ends_a_document_and_comes_back(translator):
     lines = ["", "Wo ist die Katze?", " ", "", "Ja.", "Danke.", ""]
     assert [bool(line) for line in translator("2+2").translate(lines)] == [bool(line.strip()) for line in lines]
