@@ -1,5 +1,6 @@
 # What the scripts of the study share. Each takes CORPUS [FOLDER], and resumes when run again.
 # UPDATES=N shortens the systems of paper.sh. Give the scripts that build on them the same N.
+# JOBS=N runs N one-thread jobs side by side (default: 2).
 set -euo pipefail
 
 recipes=$(dirname "${BASH_SOURCE[0]}")/..
@@ -8,9 +9,9 @@ corpus=$1 study=${2:-runs/study} running=0
 updates=$(updates=${UPDATES:-} && source "$recipes/profiles/cpu.sh" && echo "$updates")
 export OMP_NUM_THREADS=1  # two small models side by side beat two threads on one
 
-# Start a command in the background, once fewer than two are running.
+# Start a command in the background, once fewer than JOBS are running.
 beside() {
-    ((running < 2)) && running=$((running + 1)) || wait -n
+    ((running < ${JOBS:-2})) && running=$((running + 1)) || wait -n
     "$@" &
 }
 
@@ -19,10 +20,13 @@ finish() { for (( ; running > 0; running--)); do wait -n; done; }
 # system RECIPE NAME FLAGS...: train one system in $work, beside the others, and translate $split with it.
 system() {
     local recipe=("$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2"
-        --updates "$updates" --no-report)
+        --seed "${seed:-1}" --updates "$updates" --no-report)
     "${recipe[@]}" --no-train "${@:3}" 2> /dev/null || true  # the run itself shows any error
     beside "${recipe[@]}" "${@:3}"
 }
+
+# as_long_as_2+2 N: the updates of a 1+1 system that take as long as N of a 2+2 system (docs/results.md).
+as_long_as_2+2() { echo $(($1 * 18 / 10)); }
 
 # losses DATA NAMES...: each system's loss on the current units of valid, in bits per piece.
 losses() {

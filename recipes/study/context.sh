@@ -1,27 +1,27 @@
 #!/usr/bin/env bash
-# Ways to make context pay: the baseline of paper.sh, fine-tuned for one more pass in each way and scored on valid.
+# Ways to make context pay: the baseline of paper.sh, fine-tuned for the same time in each way and scored on valid.
 source "$(dirname "$0")/common.sh"
-work=$study/paper split=valid names=()
+work=$study/paper split=valid names=() more=$((updates / 4))
 
-# try RECIPE NAME [FAIRSEQ-TRAIN FLAGS], with $search if it is set
+# try RECIPE NAME UPDATES [FAIRSEQ-TRAIN FLAGS]
 try() {
     names+=("$2")
-    system "$1" "$2" --from baseline --updates 1920 --search "${search:-}" -- --lr 0.002 --disable-validation "${@:3}"
+    system "$1" "$2" --from baseline --updates "$3" --search '--target-context own' -- \
+        --lr 0.002 --disable-validation "${@:4}"
 }
 
 system baseline baseline
 finish
-try baseline tuned-1+1
-try 2+1-break tuned-2+1 --coword-dropout 0.1 --segment-embeddings
-search='--target-context own'
-try 2+2 tuned-2+2
-try 2+2 tuned-2+2-all --context-discount 0.1 --coword-dropout 0.1 --segment-embeddings
-try 2+2 tuned-3+3-all --context-discount 0.1 --coword-dropout 0.1 --segment-embeddings --sample-context --context 3+3
+try baseline try-1+1 "$(as_long_as_2+2 $more)"
+try 2+1-break try-2+1 $((more * 3 / 2)) --coword-dropout 0.1 --segment-embeddings
+try 2+2 try-3+3-sampled $more --context 3+3 --sample-context
+try 2+2 try-2+2 $more
+try 2+2 try-discount $more --context-discount 0.1
+try 2+2 try-coword $more --coword-dropout 0.2
+try 2+2 try-segments $more --segment-embeddings
 finish
 
 scores "${names[@]}"
-losses "$work"/data-* "${names[@]}"
-for name in "${names[@]:1}"; do
-    echo "== $name"
-    cat "$work/seed1/models/$name/valid.cxmi.txt"
-done
+losses "$work"/data-joint-* "${names[@]}"
+grep -H -m 1 'shuffled context' "$work"/seed1/models/try-*/valid.cxmi.txt
+grep -H 'done training' "$work"/seed1/models/try-*/train.log

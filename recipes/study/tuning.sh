@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One change at a time to a starting point, each trained for one pass and scored on valid: settings, then ablations.
+# One change at a time to a starting point, each trained for one pass and scored on valid.
 source "$(dirname "$0")/common.sh"
 work=$study/tuning split=valid names=()
 
@@ -15,21 +15,11 @@ try linked --embeddings linked
 try lr-0.002 --lr 0.002
 try lr-0.008 --lr 0.008
 units=128 try units-128 --lr 0.006
-try wider --embed-dim 256 --encoder-hidden-size 256 --decoder-hidden-size 384
 try no-smoothing --label-smoothing 0
 try no-dropout --dropout 0 --recurrent-dropout 0 --output-dropout 0
 try no-layer-norm --no-layer-norm
-try no-variational --no-variational-dropout
-same_pieces=("${names[@]}")
-
 bpe='--joint-bpe --bpe-merges 2000' try merges-2000
 bpe='--joint-bpe --bpe-merges 8000' try merges-8000
-words='--source-words --vocab-size 10000 --bpe-merges 4000'
-bpe=$words try words
-bpe=$words try words-no-backoff --no-char-backoff
 finish
 
 scores "${names[@]}"
-scores words words-no-backoff
-losses "$work/data-joint-bpe-bpe-merges-4000" "${same_pieces[@]}"
-losses "$work"/data-source-words-* words words-no-backoff
