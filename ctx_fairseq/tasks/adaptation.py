@@ -38,7 +38,7 @@ def adapt_model(model: Any, identity: Identity, precision: str, collation: Colla
 def ask_for_attention(model: Any) -> None:
     """Several of fairseq's decoders return none unless ``--print-alignment`` is given."""
     for module in model.modules():
-        if isinstance(getattr(module, "need_attn", None), bool):
+        if hasattr(module, "need_attn"):  # fairseq-generate has set it to None
             module.need_attn = True
 
 

@@ -36,6 +36,13 @@ def test_all_agree_on_a_document(data, corpus, source, checkpoint, translator, s
     assert hub(path, data).translate(source, max_len_b=30) == expected
 
 
+@pytest.mark.parametrize("system", ["transformer", "lstm"])
+def test_generate_gets_a_stock_models_attention(data, source, checkpoint, translator, system):
+    generate(data, checkpoint(system), f"{SHORT} --coverage-penalty 0.4 --dump-attention dump --output-text generated")
+    assert lines_of("generated") == translator(system).translate(source, coverage_penalty=0.4)
+    assert len(lines_of("dump")) == len(units(source))
+
+
 def test_all_agree_with_own_and_reference_context(data, source, reference, checkpoint, translator):
     model, path = translator("3+3"), checkpoint("3+3")
     own, flags = model.translate(source, target_context="own"), f"{SHORT} --target-context own"
