@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Ways to make context pay: the baseline of paper.sh, fine-tuned for the same time in each way and scored on valid.
 source "$(dirname "$0")/common.sh"
-work=$study/paper split=valid names=() more=$((updates / 4))
+work=$study/paper split=valid names=() more=$((updates / 12))
 
 # try RECIPE NAME UPDATES [FAIRSEQ-TRAIN FLAGS]
 try() {
@@ -23,5 +23,4 @@ finish
 
 scores "${names[@]}"
 losses "$work"/data-joint-* "${names[@]}"
-grep -H -m 1 'shuffled context' "$work"/seed1/models/try-*/valid.cxmi.txt
-grep -H 'done training' "$work"/seed1/models/try-*/train.log
+grep -H -m 2 -E '(no|shuffled) context' "$work"/seed1/models/try-*/valid.cxmi.txt
