@@ -1,4 +1,4 @@
-# Six passes over 120,000 units: up to half an hour per system on two cores. docs/results.md has the tuning.
+# Six passes over 120,000 units: up to half an hour per system on a CPU with bf16. See docs/results.md.
 joint_bpe=(--joint-bpe --bpe-merges 4000)
 separate_bpe=("${joint_bpe[@]}")
 updates=${updates:-11520} units_per_update=64 savepoints=16
