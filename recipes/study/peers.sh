@@ -13,26 +13,27 @@ declare -A models=(
         --encoder-normalize-before --decoder-normalize-before"
 )
 
-# milliseconds MODEL: the time of its first 64 updates, on the same batches for all. It is kept, so that a run resumes.
-milliseconds() {
+# pace MODEL: its updates in 100 seconds, timed on the same batches for all. The first 100 updates hold start-up costs
+# and are left out. The log is kept, so that a run resumes with the same number of updates.
+pace() {
     local log=$work/pace-$1.log
     grep -qs 'done training' "$log" || fairseq-train "$work"/data-joint-* --user-dir ctx_fairseq ${models[$1]} \
         --task context_translation --context 1+1 --criterion context_cross_entropy --label-smoothing 0.1 --dropout 0.1 \
-        --optimizer adam --lr 0.001 --clip-norm 5 --batch-size 64 --max-update 64 --num-workers 0 --no-save \
-        --disable-validation --distributed-world-size 1 > "$log" 2>&1
-    sed -n 's/.*done training in \([0-9]*\)\.\([0-9]\).*/\1\200/p' "$log"
+        --optimizer adam --lr 0.001 --clip-norm 5 --batch-size 64 --max-update 200 --num-workers 0 --no-save \
+        --disable-validation --distributed-world-size 1 --log-format simple --log-interval 100 > "$log" 2>&1
+    sed -n 's/.*train_inner.* ups=\([0-9.]*\),.* num_updates=200,.*/\1/p' "$log" | awk '{ print int($1 * 100 + 0.5) }'
 }
 
 # try MODEL LEARNING-RATE
 try() {
     names+=("$1-$2")
-    system baseline "$1-$2" --updates $((updates * $(milliseconds baseline) / $(milliseconds "$1"))) -- \
+    system baseline "$1-$2" --updates $((updates * $(pace "$1") / $(pace baseline))) -- \
         ${models[$1]} --lr "$2" --disable-validation
 }
 
+"$recipes/baseline.sh" "$corpus" --work "$work" --no-train
+for model in "${!models[@]}"; do echo "$model: $(pace "$model") updates in 100 s"; done
 system baseline baseline
-finish
-for model in "${!models[@]}"; do echo "$model: $(milliseconds "$model") ms for 64 updates"; done
 try lstm 0.006
 try transformer 0.002
 try wider 0.004
