@@ -32,7 +32,8 @@ as_long_as_2+2() { echo $(($1 * 18 / 10)); }
 losses() {
     for name in "${@:2}"; do
         echo "$name $(fairseq-validate "$1" --user-dir ctx_fairseq --task context_translation --batch-size 64 \
-            --path "$work/seed${seed:-1}/models/$name/model.pt" --log-format simple 2>&1 | grep -o 'current_loss [0-9.]*')"
+            --path "$work/seed${seed:-1}/models/$name/model.pt" --log-format simple 2>&1 |
+            grep -o 'current_loss [0-9.]*')"
     done
 }
 

@@ -17,7 +17,8 @@ for seed in 1 2; do
     beside keep "$results/shuffled.txt" \
         ctx-fairseq translate "$models/2+2-plus/model.pt" "$corpus/$split.de" --beam 8 --shuffle-context
     for name in longer 2+2-plus; do
-        beside keep "$models/$name/$split.contrastive.txt" ctx-fairseq contrastive "$models/$name/model.pt" "${texts[@]}"
+        beside keep "$models/$name/$split.contrastive.txt" \
+            ctx-fairseq contrastive "$models/$name/model.pt" "${texts[@]}"
     done
     finish
 
