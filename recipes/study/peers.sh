@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The baseline beside a wider one, fairseq's lstm and a small transformer, with the same data, loss, schedule, averaging
 # and search. Each gets as many updates as it makes in the baseline's time, so start this on an idle machine.
+# Two variants of the baseline get its number of updates.
 source "$(dirname "$0")/common.sh"
 work=$study/paper split=${SPLIT:-valid} names=(baseline)
 shared='--share-all-embeddings --encoder-embed-dim 192 --decoder-embed-dim 192'
@@ -37,6 +38,9 @@ system baseline baseline
 try lstm 0.006
 try transformer 0.002
 try wider 0.004
+system baseline decay -- --weight-decay 0.05 --disable-validation
+system baseline plain -- --no-variational-dropout --no-layer-norm --lr 0.006 --disable-validation
+names+=(decay plain)
 finish
 
 scores "${names[@]}"
