@@ -9,6 +9,7 @@ from setuptools.command.build_py import build_py
 
 HERE = Path(__file__).parent
 HOOK = "ctx_fairseq/ctx_fairseq_startup.pth"
+PRETRAINED = ["transformers>=5.27,<6"]
 
 
 def kernels() -> list[Extension]:
@@ -49,11 +50,12 @@ setup(
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=">=3.10",
-    packages=[*find_packages(include=["ctx_fairseq", "ctx_fairseq.*"]), "ctx_preprocessing"],
+    packages=[
+        *find_packages(include=["ctx_fairseq", "ctx_fairseq.*"]),
+        *(f"ctx_{name}" for name in find_packages(include=["preprocessing", "preprocessing.*"])),
+    ],
     package_dir={"ctx_preprocessing": "preprocessing"},
-    package_data={
-        "ctx_fairseq.analysis": [f"{folder}*.{kind}" for folder in ("", "*/") for kind in ("json", "html", "css", "js")]
-    },
+    package_data={"ctx_fairseq.analysis.quality": ["rules/*.json"], "ctx_fairseq.analysis.report": ["static/*"]},
     include_package_data=False,
     install_requires=[
         "fairseq==0.12.2",
@@ -62,13 +64,16 @@ setup(
         "sacrebleu>=2.4",
         "sacremoses>=0.1.1",
         "subword-nmt>=0.3.8",
+        "sentencepiece>=0.2",
+        "filelock>=3.12",
         "matplotlib>=3.7",
         "pysubs2>=1.8",
         "tqdm",
         "webencodings",
     ],
     extras_require={
-        "dev": ["pytest", "hypothesis", "ruff", "mypy"],
+        "pretrained": PRETRAINED,
+        "dev": [*PRETRAINED, "pytest", "pytest-xdist", "hypothesis", "ruff", "mypy", "import-linter", "griffe"],
         "browser": ["playwright"],
         "marian": ["pymarian"],
     },

@@ -20,8 +20,8 @@ from typing import Any
 
 import numpy as np
 
-from ctx_fairseq.analysis.corpus import Corpus, read_corpus
-from ctx_fairseq.analysis.cxmi_results import Cxmi, TokenGains
+from ctx_fairseq.analysis.context_use.cxmi_results import Cxmi, TokenGains
+from ctx_fairseq.analysis.inputs.corpus import EvaluationSet, read_corpus
 
 SYSTEMS = {"baseline": (1, 1), "2+1-prefix": (2, 1), "2+1-break": (2, 1), "2+2": (2, 2)}
 ACTIONS = {
@@ -71,7 +71,7 @@ def _window(units: list[list[str]], with_breaks: bool) -> tuple[list[str], list[
     return [piece for piece, _ in pairs], [segment for _, segment in pairs]
 
 
-def _records(name: str, corpus: Corpus, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+def _records(name: str, corpus: EvaluationSet, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
     sources, references = corpus.required("sources"), corpus.required("references")
     outputs = [" ".join(word for word in line.split() if rng.random() < 0.85) for line in references]
     n, m = SYSTEMS[name]
@@ -87,7 +87,7 @@ def _records(name: str, corpus: Corpus, rng: np.random.Generator) -> Iterator[di
         }
 
 
-def _write_system(folder: Path, name: str, corpus: Corpus, rng: np.random.Generator) -> None:
+def _write_system(folder: Path, name: str, corpus: EvaluationSet, rng: np.random.Generator) -> None:
     def gains(text: str) -> TokenGains:
         tokens = [*_pieces(text), "</s>"]
         return TokenGains(tokens, {key: rng.normal(0, 0.4, len(tokens)).tolist() for key in ("none", "shuffled")})

@@ -7,10 +7,11 @@ fairseq is imported, before or after.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import ctx_preprocessing  # installs the hook that serves moved modules at their old paths
 from ctx_fairseq import compat
 
 if TYPE_CHECKING:
-    from ctx_fairseq.generation.translator import Translator
+    from ctx_fairseq.translator import Translator
 
 __version__ = "0.1.0"
 __all__ = ["Translator", "register"]
@@ -26,7 +27,7 @@ def register() -> None:
 def __getattr__(name: str) -> Any:
     if name == "Translator":
         register()
-        return importlib.import_module(f"{__name__}.generation.translator").Translator
+        return importlib.import_module(f"{__name__}.translator").Translator
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -191,12 +191,12 @@ def _evaluate_data(text: str) -> Any:
 
 def _read_checkpoint(original: Callable[..., Any], path: str, *args: Any, **kwargs: Any) -> Any:
     from ctx_preprocessing.errors import InputError
-    from ctx_preprocessing.stored import checked
+    from ctx_preprocessing.stored import checked_as
 
     try:
         state = original(path, *args, **kwargs)
         if getattr(state["cfg"].task, "_name", None) == "context_translation":
-            checked(state.get("task_state"), str(path))  # a later release's flags would fail less clearly
+            checked_as("checkpoint", state.get("task_state"), str(path))  # later flags would fail less clearly
         return state
     except Exception as error:  # a damaged file can fail anywhere in torch's reader or fairseq's upgrades
         if isinstance(error, InputError) or (isinstance(error, OSError) and error.filename):

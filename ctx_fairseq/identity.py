@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ctx_preprocessing.errors import InputError
-from ctx_preprocessing.stored import FORMAT_VERSION, checked
+from ctx_preprocessing.stored import checked_as, newest
 
 from .data.lexicon import Lexicon
 from .data.windows import MAX_POSITIONS, Window
@@ -22,7 +22,7 @@ class Identity:
 
     def to_state(self) -> dict[str, Any]:
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": newest("checkpoint"),
             "context": str(self.window),
             "context_marker": self.window.marker,
             "segment_embeddings": self.segment_embeddings,
@@ -33,8 +33,8 @@ class Identity:
 
     @classmethod
     def from_state(cls, state: Any, where: str = "the checkpoint") -> "Identity":
-        checked(state, where, context=str, context_marker=str, segment_embeddings=bool, lexicon=dict)
-        checked(state, where, max_source_positions=int, max_target_positions=int)
+        checked_as("checkpoint", state, where, context=str, context_marker=str, segment_embeddings=bool, lexicon=dict)
+        checked_as("checkpoint", state, where, max_source_positions=int, max_target_positions=int)
         return cls(
             Window.parse(state["context"], state["context_marker"]),
             Lexicon.from_state(state["lexicon"], where),

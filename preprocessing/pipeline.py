@@ -1,13 +1,13 @@
 """One language's way from a raw line to subword pieces, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from .bpe import LONGEST_LEARNED_WORD, Segmenter, join_pieces
+from .bpe import LONGEST_LEARNED_WORD, SEPARATOR, Segmenter, join_pieces
 from .documents import drop_invisible
 from .errors import InputError
-from .stored import FORMAT_VERSION, checked
+from .stored import checked_as, newest
 from .truecaser import Truecaser
 
 if TYPE_CHECKING:  # importing sacremoses takes half a second, which training need not pay
@@ -19,6 +19,9 @@ _NOT_TEXT = frozenset({"<s>", "<pad>", "</s>"})  # the tokenizer splits these wh
 
 class Pipeline:
     """Normalise, tokenize, truecase and split into pieces. Without a ``segmenter``, the pieces are whole words."""
+
+    kind: ClassVar[str] = "moses"
+    writes_unknown: ClassVar[bool] = True
 
     def __init__(self, lang: str, truecaser: Truecaser, segmenter: Segmenter | None) -> None:
         self.lang = lang
@@ -37,11 +40,23 @@ class Pipeline:
         """One line of finished text, from any pieces at all."""
         return self._detokenizer(join_pieces(drop_invisible(piece) for piece in pieces if piece not in _NOT_TEXT))
 
+    @staticmethod
+    def words(pieces: Sequence[str]) -> list[tuple[int, str]]:
+        """A piece that ends in ``@@`` is joined to the next."""
+        words: list[tuple[int, str]] = []
+        continued = False
+        for index, piece in enumerate(pieces):
+            start, text = words.pop() if continued else (index, "")
+            continued = len(piece) > len(SEPARATOR) and piece.endswith(SEPARATOR)
+            words.append((start, text + (piece.removesuffix(SEPARATOR) if continued else piece)))
+        return words
+
     def to_state(self) -> dict[str, Any]:
         """Plain values. The lists are joined, because ``weights_only`` loads one long string far faster than many."""
         segmenter = self.segmenter
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": newest("tokenization"),
+            "kind": self.kind,
             "lang": self.lang,
             "cased_forms": " ".join(self.truecaser.forms),
             "bpe_merges": "\n".join(map(" ".join, segmenter.merges)) if segmenter else None,
@@ -51,7 +66,9 @@ class Pipeline:
     @classmethod
     def from_state(cls, state: Any, where: str = "stored preprocessing") -> "Pipeline":
         """The inverse of :meth:`to_state`. ``where`` names the file in an error."""
-        checked(state, where, lang=str, cased_forms=str, bpe_merges=(str, type(None)), bpe_vocabulary=str)
+        checked_as(
+            "tokenization", state, where, lang=str, cased_forms=str, bpe_merges=(str, type(None)), bpe_vocabulary=str
+        )
         segmenter = None
         if state["bpe_merges"] is not None:
             merges = [tuple(line.split()) for line in state["bpe_merges"].splitlines()]

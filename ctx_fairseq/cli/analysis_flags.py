@@ -5,9 +5,9 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ctx_fairseq.analysis.corpus import Corpus
-from ctx_fairseq.analysis.pronoun_rules import DEFAULT_RULES
-from ctx_fairseq.analysis.systems import System, load
+from ctx_fairseq.analysis.inputs.corpus import EvaluationSet
+from ctx_fairseq.analysis.inputs.systems import System, load
+from ctx_fairseq.analysis.quality.pronoun_rules import DEFAULT_RULES
 from ctx_fairseq.analysis.tabular import Table, to_csv, to_latex, to_text
 
 from .paths import add_encoding_argument
@@ -50,7 +50,7 @@ def system_files(args: argparse.Namespace) -> list[str | None]:
     return [*args.hypotheses, args.reference, args.source, args.pronoun_rules]
 
 
-def load_systems(args: argparse.Namespace) -> tuple[Corpus, list[System]]:
+def load_systems(args: argparse.Namespace) -> tuple[EvaluationSet, list[System]]:
     return load(args.hypotheses, args.reference, args.source, args.encoding, args.hyp_encoding)
 
 

@@ -3,11 +3,11 @@
 import argparse
 import logging
 
-from ctx_fairseq.analysis.attention import attention_statistics
-from ctx_fairseq.analysis.attention_summary import attention_json, totals_table, word_tables
-from ctx_fairseq.analysis.dump import read_dump
-from ctx_fairseq.analysis.systems import system_names
-from ctx_fairseq.analysis.tables2_3_5_6_word_attention import PRONOUNS
+from ctx_fairseq.analysis.attention.statistics import attention_statistics
+from ctx_fairseq.analysis.attention.summary import attention_json, totals_table, word_tables
+from ctx_fairseq.analysis.attention.tables2_3_5_6_word_attention import PRONOUNS
+from ctx_fairseq.analysis.inputs.dump import read_dump
+from ctx_fairseq.analysis.inputs.systems import system_names
 from ctx_fairseq.analysis.tabular import Table
 
 from .analysis_flags import add_format_arguments, add_word_table_arguments, render

@@ -4,11 +4,11 @@ import argparse
 import logging
 from contextlib import nullcontext
 
-from ctx_fairseq.analysis.contrastive import score_set
-from ctx_fairseq.analysis.contrastive_sets import pronoun_set, read_set
-from ctx_fairseq.analysis.corpus import read_corpus
-from ctx_fairseq.analysis.pronoun_rules import PronounRules
-from ctx_fairseq.analysis.scoring import try_longest_units
+from ctx_fairseq.analysis.context_use.contrastive import score_set
+from ctx_fairseq.analysis.context_use.contrastive_sets import pronoun_set, read_set
+from ctx_fairseq.analysis.context_use.scoring import try_longest_units
+from ctx_fairseq.analysis.inputs.corpus import read_corpus
+from ctx_fairseq.analysis.quality.pronoun_rules import PronounRules
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
 

@@ -4,11 +4,11 @@ import argparse
 import json
 from contextlib import nullcontext
 
-from ctx_fairseq.analysis.corpus import read_corpus
-from ctx_fairseq.analysis.cxmi import measure_cxmi
-from ctx_fairseq.analysis.cxmi_results import cxmi_table, word_gains_table
-from ctx_fairseq.analysis.scoring import try_longest_units
-from ctx_fairseq.analysis.systems import load
+from ctx_fairseq.analysis.context_use.cxmi import measure_cxmi
+from ctx_fairseq.analysis.context_use.cxmi_results import cxmi_table, word_gains_table
+from ctx_fairseq.analysis.context_use.scoring import try_longest_units
+from ctx_fairseq.analysis.inputs.corpus import read_corpus
+from ctx_fairseq.analysis.inputs.systems import load
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
 

@@ -2,8 +2,8 @@
 
 import argparse
 
-from ctx_fairseq.analysis.evaluation import Evaluation
-from ctx_fairseq.analysis.pronoun_rules import PronounRules
+from ctx_fairseq.analysis.quality.evaluation import Evaluation
+from ctx_fairseq.analysis.quality.pronoun_rules import PronounRules
 from ctx_fairseq.analysis.tabular import Table
 from ctx_preprocessing.errors import InputError
 

@@ -11,7 +11,7 @@ from ..flags import PRECISIONS
 from ..generation.settings import COVERAGE_SCOPES, HELP, TARGET_CONTEXTS, SearchSettings
 
 if TYPE_CHECKING:
-    from ..generation.translator import Translator
+    from ..translator import Translator
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

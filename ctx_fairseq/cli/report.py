@@ -2,10 +2,10 @@
 
 import argparse
 
-from ctx_fairseq.analysis.cxmi_results import Cxmi
-from ctx_fairseq.analysis.evaluation import Evaluation
-from ctx_fairseq.analysis.pronoun_rules import PronounRules
-from ctx_fairseq.analysis.report import TITLE, build_report
+from ctx_fairseq.analysis.context_use.cxmi_results import Cxmi
+from ctx_fairseq.analysis.quality.evaluation import Evaluation
+from ctx_fairseq.analysis.quality.pronoun_rules import PronounRules
+from ctx_fairseq.analysis.report.page import TITLE, build_report
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
 

@@ -11,7 +11,7 @@ from ctx_preprocessing.files import decode_lines, read_lines
 from ctx_preprocessing.limits import MAX_INPUT_BYTES, MAX_LINE_CHARS
 from ctx_preprocessing.subtitles import Subtitles, is_subtitle_path, subtitle_format
 
-from ..analysis.shuffling import shuffled_contexts
+from ..analysis.context_use.shuffling import shuffled_contexts
 from ..generation.settings import SearchSettings
 from . import model_flags
 from .paths import add_encoding_argument, output_stream, refuse_overwriting

@@ -11,12 +11,12 @@ import numpy as np
 
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines, write_text
-from ctx_preprocessing.pipeline import Pipeline
-from ctx_preprocessing.stored import FORMAT_VERSION, read_json
+from ctx_preprocessing.stored import newest, read_json, read_json_as
+from ctx_preprocessing.tokenization import Tokenization, load_tokenization
 
 from .document_index import document_index_path, read_document_index, starts_from_labels, write_document_index
 from .indexed import index_path, values_path
-from .lexicon import SPECIAL_SYMBOLS, Lexicon
+from .lexicon import SPECIAL_SYMBOLS, Frame, Lexicon
 from .units import StoredUnits
 
 logger = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ class Split:
     source: StoredUnits
     target: StoredUnits | None
     doc_starts: np.ndarray  # the first unit of each document
+    speakers: np.ndarray | None = None  # each unit's speaker as a number, 0 if unknown; None without labels
 
 
 class DataFolder:
@@ -41,7 +42,8 @@ class DataFolder:
         self.manifest = _read_manifest(self.path / MANIFEST)
         source, target = self._languages(source_lang, target_lang)
         symbols = self._symbols(source), self._symbols(target)
-        self.lexicon = Lexicon(source, target, *symbols, self._pipeline(source), self._pipeline(target))
+        frame = Frame.from_state((self.manifest or {}).get("frame"), str(self.path / MANIFEST))
+        self.lexicon = Lexicon(source, target, *symbols, self._pipeline(source), self._pipeline(target), frame)
 
     def has_split(self, name: str) -> bool:
         return self._find(name) is not None
@@ -114,9 +116,9 @@ class DataFolder:
             raise InputError(f"{path}: truncated or edited ({len(symbols)} symbols instead of {size})")
         return symbols
 
-    def _pipeline(self, lang: str) -> Pipeline | None:
+    def _pipeline(self, lang: str) -> Tokenization | None:
         state = self.manifest["pipelines"].get(lang) if self.manifest else None
-        return None if state is None else Pipeline.from_state(state, str(self.path / MANIFEST))
+        return None if state is None else load_tokenization(state, str(self.path / MANIFEST))
 
 
 def write_lexicon(folder: Path, lexicon: Lexicon, counts: tuple[Mapping[str, int], ...], **notes: Any) -> None:
@@ -128,15 +130,16 @@ def write_lexicon(folder: Path, lexicon: Lexicon, counts: tuple[Mapping[str, int
         with write_text(folder / f"dict.{lang}.txt") as stream:
             stream.writelines(f"{symbol} {count.get(symbol, 0)}\n" for symbol in symbols[lang][len(SPECIAL_SYMBOLS) :])
     manifest = {
-        "format_version": FORMAT_VERSION,
+        "format_version": newest("folder"),
         "splits": {},
         **notes,
         "symbols": {lang: len(symbols[lang]) for lang in langs},
         "pipelines": {lang: pipeline.to_state() for lang, pipeline in pipelines.items() if pipeline},
+        "frame": lexicon.frame.to_state(),
     }
     with write_text(folder / MANIFEST) as stream:
         json.dump(manifest, stream, ensure_ascii=False, indent=1)
 
 
 def _read_manifest(path: Path) -> dict[str, Any] | None:
-    return read_json(path, splits=dict, symbols=dict, pipelines=dict) if path.exists() else None
+    return read_json_as("folder", path, splits=dict, symbols=dict, pipelines=dict) if path.exists() else None

@@ -4,12 +4,31 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ctx_preprocessing.errors import InputError
-from ctx_preprocessing.pipeline import Pipeline
-from ctx_preprocessing.stored import FORMAT_VERSION, checked
+from ctx_preprocessing.stored import checked_as, newest
+from ctx_preprocessing.tokenization import Tokenization, load_tokenization
 
 SPECIAL_SYMBOLS = ("<s>", "<pad>", "</s>", "<unk>")
 EOS = SPECIAL_SYMBOLS.index("</s>")
 UNK = SPECIAL_SYMBOLS.index("<unk>")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What a pretrained model wants round its windows. A model trained here wants nothing."""
+
+    prompt: tuple[str, ...] = ()  # source symbols before each window: T5's instruction, or a language tag
+    banned: tuple[str, ...] = ()  # target symbols that the search never chooses, such as language tags
+
+    def to_state(self) -> dict[str, list[str]]:
+        return {"prompt": list(self.prompt), "banned": list(self.banned)}
+
+    @classmethod
+    def from_state(cls, state: Any, where: str) -> "Frame":
+        """The inverse of `to_state`. Version 1 stored no frame, which None stands for."""
+        try:
+            return cls() if state is None else cls(tuple(map(str, state["prompt"])), tuple(map(str, state["banned"])))
+        except (TypeError, KeyError):
+            raise InputError(f"{where}: damaged ('frame' is of the wrong type)") from None
 
 
 @dataclass(frozen=True)
@@ -20,31 +39,34 @@ class Lexicon:
     target_lang: str
     source_symbols: list[str] = field(repr=False)
     target_symbols: list[str] = field(repr=False)
-    source_pipeline: Pipeline | None = field(default=None, repr=False)
-    target_pipeline: Pipeline | None = field(default=None, repr=False)
+    source_pipeline: Tokenization | None = field(default=None, repr=False)
+    target_pipeline: Tokenization | None = field(default=None, repr=False)
+    frame: Frame = field(default=Frame(), repr=False)
 
     def to_state(self) -> dict[str, Any]:
         """Plain values, which load with ``weights_only=True``."""
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": newest("lexicon"),
             "source_lang": self.source_lang,
             "target_lang": self.target_lang,
             "source_symbols": "\n".join(self.source_symbols),
             "target_symbols": "\n".join(self.target_symbols),
             "source_pipeline": self.source_pipeline and self.source_pipeline.to_state(),
             "target_pipeline": self.target_pipeline and self.target_pipeline.to_state(),
+            "frame": self.frame.to_state(),
         }
 
     @classmethod
     def from_state(cls, state: Any, where: str = "stored vocabulary") -> "Lexicon":
         """The inverse of :meth:`to_state`. ``where`` names the file in an error."""
-        checked(state, where, source_lang=str, target_lang=str, source_symbols=str, target_symbols=str)
-        checked(state, where, source_pipeline=(dict, type(None)), target_pipeline=(dict, type(None)))
+        checked_as("lexicon", state, where, source_lang=str, target_lang=str, source_symbols=str, target_symbols=str)
+        checked_as("lexicon", state, where, source_pipeline=(dict, type(None)), target_pipeline=(dict, type(None)))
         source, target = state["source_symbols"].split("\n"), state["target_symbols"].split("\n")
         if any(tuple(symbols[: len(SPECIAL_SYMBOLS)]) != SPECIAL_SYMBOLS for symbols in (source, target)):
             raise InputError(f"{where}: damaged (a dictionary does not start with {' '.join(SPECIAL_SYMBOLS)})")
         source_pipeline, target_pipeline = (
-            None if state[key] is None else Pipeline.from_state(state[key], where)
+            None if state[key] is None else load_tokenization(state[key], where)
             for key in ("source_pipeline", "target_pipeline")
         )
-        return cls(state["source_lang"], state["target_lang"], source, target, source_pipeline, target_pipeline)
+        frame = Frame.from_state(state.get("frame"), where)
+        return cls(state["source_lang"], state["target_lang"], source, target, source_pipeline, target_pipeline, frame)

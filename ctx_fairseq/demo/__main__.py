@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ctx_preprocessing.files import read_lines
 
-from ..analysis.table1_scores import score_systems
+from ..analysis.quality.table1_scores import score_systems
 from .dialogues import NOUNS, write_corpus
 from .scoring import pronoun_accuracy
 

@@ -9,7 +9,7 @@ import numpy as np
 from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.limits import MAX_LINE_CHARS
-from ctx_preprocessing.pipeline import Pipeline
+from ctx_preprocessing.tokenization import Tokenization
 
 from ..data.lexicon import Lexicon
 from ..data.vocabulary import Tokens, Vocabulary
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 class Codec:
     """One side's way in and out. Without a pipeline, text is taken and given as pieces between spaces."""
 
-    def __init__(self, pipeline: Pipeline | None, vocabulary: Vocabulary, max_tokens: int) -> None:
+    def __init__(self, pipeline: Tokenization | None, vocabulary: Vocabulary, max_tokens: int) -> None:
         self.pipeline, self.vocabulary, self.max_tokens = pipeline, vocabulary, max_tokens
 
     @classmethod

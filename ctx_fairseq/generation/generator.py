@@ -11,10 +11,10 @@ from ctx_preprocessing.errors import InputError
 
 from ..data.lexicon import EOS
 from ..data.vocabulary import PAD
-from .decoder import Decoder
 from .hypothesis import Output
 from .passage import Passage
-from .split_files import SplitFiles
+from .searcher import Searcher
+from .writers import SplitFiles
 
 Locate = Callable[[dict[str, Any]], tuple[Passage, list[int]]]
 
@@ -27,7 +27,7 @@ class ContextGenerator:
 
     def __init__(
         self,
-        decoder: Decoder,
+        decoder: Searcher,
         locate: Locate,
         score_reference: bool = False,
         alignment: str | None = None,

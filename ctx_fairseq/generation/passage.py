@@ -10,8 +10,8 @@ from ctx_preprocessing.errors import InputError
 from ..data.lexicon import EOS
 from ..data.vocabulary import Tokens
 from ..data.windows import Framing, UnitList, Units, Windows, as_context, source_segments
-from .decoder import Decoder
 from .hypothesis import Hypothesis, Output, Request
+from .searcher import Searcher
 
 _SPECULATIVE_PASSES = 8
 
@@ -50,7 +50,7 @@ class Passage:
         return self.windows.source_units.sizes.item(unit) == 1
 
     def translate(
-        self, decoder: Decoder, units: Sequence[int], beginnings: Sequence[np.ndarray] | None = None
+        self, decoder: Searcher, units: Sequence[int], beginnings: Sequence[np.ndarray] | None = None
     ) -> list[list[Output]]:
         """The n-best list of each unit. Without target context, ``beginnings`` may force their first tokens."""
         mode = decoder.settings.target_context if decoder.framing.window.target > 1 else "free"
@@ -67,7 +67,7 @@ class Passage:
             ]
         return self._search(decoder, units, plans)
 
-    def score_references(self, decoder: Decoder, units: Sequence[int]) -> list[Output]:
+    def score_references(self, decoder: Searcher, units: Sequence[int]) -> list[Output]:
         """Force each unit's reference, after the references before it."""
         plans = [self._forcing(decoder, unit, self._reference, len(self._reference(unit))) for unit in units]
         targets = [np.append(plan.prefix, self._reference(unit)) for unit, (_, plan) in zip(units, plans, strict=True)]
@@ -82,7 +82,9 @@ class Passage:
             raise InputError("--target-context reference and --score-reference need references, and there are none")
         return self.references.ids(unit)
 
-    def _plan(self, decoder: Decoder, unit: int, context: int, prefix: np.ndarray | None = None) -> tuple[int, Request]:
+    def _plan(
+        self, decoder: Searcher, unit: int, context: int, prefix: np.ndarray | None = None
+    ) -> tuple[int, Request]:
         """The request for a unit with ``context`` earlier source units, after a forced ``prefix`` if there is one."""
         framing, scope = decoder.framing, 0
         if decoder.settings.coverage_scope == "current" and context:
@@ -95,7 +97,7 @@ class Passage:
         return context, replace(request, prefix=prefix)
 
     def _forcing(
-        self, decoder: Decoder, unit: int, earlier: Callable[[int], np.ndarray], room: int | None = None
+        self, decoder: Searcher, unit: int, earlier: Callable[[int], np.ndarray], room: int | None = None
     ) -> tuple[int, Request]:
         """The request that forces ``earlier`` translations. The oldest go while they leave less than ``room``."""
         framing, context = decoder.framing, self.windows.context.item(unit)
@@ -108,7 +110,7 @@ class Passage:
             context = len(before) - 1
 
     def _search(
-        self, decoder: Decoder, units: Sequence[int], plans: Sequence[tuple[int, Request]]
+        self, decoder: Searcher, units: Sequence[int], plans: Sequence[tuple[int, Request]]
     ) -> list[list[Output]]:
         """A blank unit has a blank translation. An output of nothing but breaks is made again, without context."""
         break_id = decoder.framing.target.break_id
@@ -128,7 +130,7 @@ class Passage:
             results.append(outputs)
         return results
 
-    def _find_fixed_point(self, decoder: Decoder) -> None:
+    def _find_fixed_point(self, decoder: Searcher) -> None:
         """Translate all units at once, then again those whose prefix has changed, until none has.
 
         The first guess is each unit alone. After a few passes a unit waits until those before it have settled, so a

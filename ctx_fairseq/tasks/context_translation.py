@@ -25,9 +25,9 @@ from ..data.folder import DataFolder
 from ..data.lexicon import Lexicon
 from ..data.windows import Framing, Window, Windows
 from ..generation.codec import Codec
-from ..generation.decoder import Decoder
 from ..generation.generator import ContextGenerator
 from ..generation.hub import ContextHubInterface
+from ..generation.searcher import Searcher
 from ..generation.settings import SearchSettings
 from ..identity import Identity, require_same_symbols
 from ..optimizer import optimizer_step
@@ -231,10 +231,10 @@ class ContextTranslationTask(TranslationTask):
 
     # Decoding
 
-    def build_decoder(self, models: Sequence[Any], settings: SearchSettings) -> Decoder:
+    def build_decoder(self, models: Sequence[Any], settings: SearchSettings) -> Searcher:
         for model in models:
             ask_for_attention(model)
-        return Decoder(models, self.framing, self.collation, settings, self.cfg.precision)
+        return Searcher(models, self.framing, self.collation, settings, self.cfg.precision)
 
     def build_generator(
         self,

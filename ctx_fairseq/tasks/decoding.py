@@ -9,10 +9,9 @@ from fairseq.data.data_utils import post_process
 
 from ctx_preprocessing.errors import InputError
 
-from ..generation.decoder import MAX_TOKENS
-from ..generation.dump import DumpFormatter
 from ..generation.generator import ContextGenerator
-from ..generation.split_files import SplitFiles
+from ..generation.searcher import MAX_TOKENS
+from ..generation.writers import DumpFormatter, SplitFiles
 from .config import search_settings
 from .refusals import check_ordered_output, option, refuse
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from analysis.samples import REFERENCES, stored_cxmi, system_dump, write
+from support.dumps import REFERENCES, stored_cxmi, system_dump, write
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,2 @@
+from ...analysis.inputs.corpus import *
+from ...analysis.inputs.corpus import EvaluationSet as Corpus

@@ -1,0 +1,2 @@
+from ...generation.searcher import *
+from ...generation.searcher import Searcher as Decoder

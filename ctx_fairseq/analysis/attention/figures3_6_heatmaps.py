@@ -1,0 +1,95 @@
+"""Figures 3 to 6: one unit's attention as a heatmap, and the choice of units to draw."""
+
+import heapq
+import itertools
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from ctx_preprocessing.errors import InputError
+
+from ..inputs.dump import Record
+from ..inputs.words import WordAttention, Words
+from ..tabular import printable
+
+MAX_LABELS = 300  # on either axis
+_CELL = 0.32  # inches
+_EXTERNAL, _INTERNAL, _MARKER = "#e56400", "#0f62b0", "#70757d"
+
+
+def records_by_id(records: Iterable[Record], ids: Sequence[int]) -> dict[int, Record]:
+    """Those of the ``ids`` that exist. Reading stops at the last of them."""
+    wanted = set(ids)
+    return {r.id: r for r in itertools.islice((r for r in records if r.id in wanted), len(wanted))}
+
+
+def most_external(records: Iterable[Record], top: int = 1, word: str | None = None) -> list[Record]:
+    """The units with the highest proportion of external attention: over all output words, or of one that they have."""
+
+    def shares() -> Iterable[tuple[float, Record]]:
+        for record in records:
+            attention = WordAttention.of(record)
+            if word is None or word.lower() in map(str.lower, attention.target.text):
+                yield attention.external_share(word), record
+
+    return [record for _, record in heapq.nlargest(top, shares(), key=lambda pair: pair[0])]
+
+
+def heatmap(record: Record, pieces: bool = False) -> Figure:
+    """Output words run down and source words across. Orange is external attention, blue internal, grey on markers."""
+    attention = WordAttention.of(record)
+    title = f"Unit {record.id}: {attention.external_share():.1%} external attention"
+    if pieces:
+        source = Words(record.source, record.source_segment, list(range(len(record.source))))
+        target = Words(record.target, record.target_segment, list(range(len(record.target))))
+        attention = WordAttention(source, target, record.attention)
+    height, width = attention.weights.shape
+    if max(height, width) > MAX_LABELS:
+        raise InputError(f"unit {record.id} has {height} by {width} tokens; a heatmap takes {MAX_LABELS} on each side")
+
+    figure = Figure(figsize=(_CELL * width, _CELL * height))
+    axes = figure.add_axes((0, 0, 1, 1))  # the labels lie outside: save with bbox_inches="tight"
+    axes.pcolormesh(_colours(attention), edgecolors="0.92", linewidth=0.3)
+    axes.invert_yaxis()
+    axes.xaxis.tick_top()
+    axes.tick_params(length=0, pad=4)
+    axes.spines[:].set_color("0.7")
+    for row, column in np.argwhere(attention.weights >= 0.095):
+        weight = attention.weights[row, column]
+        label = f"{weight:.2f}".removeprefix("0").replace("1.00", "1")
+        colour = "white" if weight > 0.5 else "0.15"
+        axes.text(column + 0.5, row + 0.53, label, ha="center", va="center", size=7, color=colour)
+    _label(axes, attention.source, "x")
+    _label(axes, attention.target, "y")
+    axes.set_xlabel(f"{title}\nblue: own segment, orange: another", size=8, color="0.35", loc="left", labelpad=6)
+    return figure
+
+
+def _colours(attention: WordAttention) -> np.ndarray:
+    """[target, source, RGB]. Shades follow the square root of the weight, so that a few percent can be seen."""
+    earlier, internal, later = attention.by_segment()[..., None] > 0
+    full = np.select([earlier | later, internal], [to_rgb(_EXTERNAL), to_rgb(_INTERNAL)], to_rgb(_MARKER))
+    return 1 - (1 - full) * np.sqrt(attention.weights.clip(max=1))[..., None]
+
+
+def _label(axes: Axes, words: Words, side: str) -> None:
+    """Write the words, with each context unit in parentheses as in the paper, and a double bar where a unit starts."""
+    axis, line = (axes.xaxis, axes.axvline) if side == "x" else (axes.yaxis, axes.axhline)
+    segments = [None, *words.segment, None]
+    labels = []
+    for i, text in enumerate(words.text):
+        before, segment, after = segments[i : i + 3]
+        text = printable(text if len(text) <= 30 else text[:29] + "…")
+        labels.append("(" * bool(segment and before != segment) + text + ")" * bool(segment and after != segment))
+        if i and (words.segment[i - 1] is None or segment is not None and before != segment):
+            line(i, color="0.15", linewidth=3.2)
+            line(i, color="white", linewidth=1.4)
+    axis.set_ticks(np.arange(len(labels)) + 0.5, labels, parse_math=False)
+    for label, segment in zip(axis.get_ticklabels(), words.segment, strict=True):
+        if side == "x":
+            label.set(rotation=55, horizontalalignment="left", verticalalignment="center", rotation_mode="anchor")
+        label.set(color="0.55" if segment is None else "#a84300" if segment else "0.1")
+        label.set(style="italic" if segment else "normal", size=8 if segment is None else 10)

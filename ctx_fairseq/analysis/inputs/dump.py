@@ -1,0 +1,128 @@
+"""Reading attention dumps: JSON Lines, one record per unit."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import StrPath, read_lines
+
+from .json_files import check_version, is_list_of, parse_json
+
+MAX_RECORD_CHARS = 20_000_000  # a 1,024 x 1,024 matrix takes about half of this
+
+_OPTIONAL = {
+    "id": int,
+    "doc": int,
+    "text": str,
+    "window_text": str,
+    "source_text": str,
+    "fallback": bool,
+    "context": str,
+    "target_context": str,
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """One unit of a dump. Segment numbers count back from the current unit, 0; None marks a break or the end."""
+
+    line: int
+    id: int
+    doc: int
+    source: list[str]
+    source_segment: list[int | None]
+    target: list[str]
+    target_segment: list[int | None]
+    attention: np.ndarray  # [target tokens, source tokens]
+    text: str | None = None
+    window_text: str | None = None
+    source_text: str | None = None
+    fallback: bool | None = None
+    context: str | None = None
+    target_context: str | None = None
+
+    @classmethod
+    def empty(cls, id: int, doc: int) -> "Record":
+        """Stands for a unit whose source line is blank."""
+        return cls(0, id, doc, ["</s>"], [None], ["</s>"], [None], np.ones((1, 1)), text="")
+
+    @property
+    def source_depth(self) -> int:
+        """How many units of context the source has."""
+        return max((segment for segment in self.source_segment if segment), default=0)
+
+    @property
+    def target_breaks(self) -> int:
+        return self.target_segment[:-1].count(None)
+
+    @property
+    def target_window(self) -> int | None:
+        """The M of the model's window N+M, where the record states it."""
+        match = re.fullmatch(r"\d{1,4}\+(\d{1,4})", self.context or "")
+        return int(match[1]) if match else None
+
+    def target_pieces(self, segment: int = 0) -> list[str]:
+        return [piece for piece, number in zip(self.target, self.target_segment, strict=True) if number == segment]
+
+
+def read_dump(path: StrPath, encoding: str = "utf-8") -> Iterator[Record]:
+    """Yield a dump's records one at a time, each checked."""
+    return parse_dump(read_lines(path, encoding, MAX_RECORD_CHARS), path)
+
+
+def parse_dump(lines: Iterable[str], path: StrPath) -> Iterator[Record]:
+    """Like `read_dump`, for lines already being read from ``path``."""
+    count = 0
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        if not line.lstrip().startswith("{"):
+            raise InputError(f"{path}:{number}: not a record of an attention dump; write one with --dump-attention")
+        yield _record(parse_json(line, path, number), path, number, count)
+        count += 1
+    if not count:
+        raise InputError(f"{path}:1: the dump is empty")
+
+
+def _record(data: dict[str, Any], path: StrPath, line: int, index: int) -> Record:
+    where = f"{path}:{line}"
+    check_version(data, where)
+    for side in ("source", "target"):
+        tokens, segments = data.get(side), data.get(f"{side}_segment")
+        if not is_list_of(tokens, str) or not tokens:
+            raise InputError(f'{where}: "{side}" must be a list of tokens')
+        if not is_list_of(segments, int, type(None)) or not all(0 <= s < 10_000 for s in data[f"{side}_segment"] if s):
+            raise InputError(f'{where}: "{side}_segment" must be a list of segment numbers and nulls')
+        if len(data[f"{side}_segment"]) != len(tokens):
+            raise InputError(f"{where}: {len(tokens)} {side} tokens but {len(data[f'{side}_segment'])} segment numbers")
+    optional = {key: data[key] for key in _OPTIONAL if data.get(key) is not None}
+    for key, value in optional.items():
+        if type(value) is not _OPTIONAL[key]:
+            raise InputError(f'{where}: "{key}" must be of type {_OPTIONAL[key].__name__}')
+    return Record(
+        line=line,
+        source=data["source"],
+        source_segment=data["source_segment"],
+        target=data["target"],
+        target_segment=data["target_segment"],
+        attention=_matrix(data.get("attention"), len(data["target"]), len(data["source"]), where),
+        **{"id": index, "doc": 0, **optional},
+    )
+
+
+def _matrix(rows: Any, height: int, width: int, where: str) -> np.ndarray:
+    try:
+        matrix = np.array(rows, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        matrix = np.empty(0)
+    if matrix.shape != (height, width):
+        raise InputError(
+            f'{where}: "attention" must be {height} by {width}: a row per target token, a number per source token'
+        )
+    if not (matrix.min() >= 0 and matrix.max() <= 1.01):  # also false for NaN
+        raise InputError(f'{where}: "attention" has a weight that is not between 0 and 1')
+    return matrix

@@ -1,0 +1,170 @@
+"""Rules, kept as JSON, that sort a source pronoun's occurrences into classes and judge their translations.
+
+The source allows some classes (the first *reading* that fits); the reference chooses among them by the *translation*
+that it has. docs/analysis.md describes the file.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import StrPath
+
+from ..inputs.json_files import check_version, load_json
+
+DEFAULT_RULES = Path(__file__).with_name("rules") / "de-en-sie.json"
+_REACH = 200  # characters that a rule sees on each side of a word
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """A pronoun in a source line. ``label`` is its class, or None where the reference does not settle it."""
+
+    span: tuple[int, int]
+    label: str | None = None
+    translation: str | None = None  # None also in a class that is left untranslated
+    reference_span: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class _Pattern:
+    """A condition on a word and its surroundings, with what follows from it."""
+
+    word: re.Pattern[str]
+    before: re.Pattern[str]
+    after: re.Pattern[str]
+    result: list[str]
+
+    def fits(self, match: re.Match[str]) -> bool:
+        line, (start, end) = match.string, match.span()
+        return bool(
+            self.word.fullmatch(match[0])
+            and self.before.search(line, max(0, start - _REACH), start)
+            and self.after.match(line, end, end + _REACH)
+        )
+
+
+@dataclass(frozen=True)
+class _Translation:
+    target: re.Pattern[str]
+    rivals: re.Pattern[str]  # other source words that the same target words translate
+    cost: float
+
+
+class PronounRules:
+    def __init__(self, path: StrPath = DEFAULT_RULES) -> None:
+        data = load_json(path)
+        try:
+            check_version(data, path)
+            self._read(data)
+        except InputError:
+            raise
+        except KeyError as error:
+            raise InputError(f"{path}: the pronoun rules do not define {error}") from None
+        except (re.error, TypeError, AttributeError, ValueError) as error:
+            raise InputError(f"{path}: malformed pronoun rules ({error})") from None
+
+    def _read(self, data: dict[str, Any]) -> None:
+        macros = data.get("macros", {})
+
+        def compiled(text: str, flags: int = 0) -> re.Pattern[str]:
+            return re.compile(re.sub(r"\{([a-z_]+)\}", lambda name: f"(?:{macros[name[1]]})", text), flags)
+
+        def pattern(rule: dict[str, Any], word: str, result: str, flags: int = 0) -> _Pattern:
+            texts = rule.get(word, ".*"), f"(?:{rule.get('before', '')})$", rule.get("after", "")
+            whole, before, after = (compiled(text, flags) for text in texts)
+            return _Pattern(whole, before, after, list(map(str, rule[result])))
+
+        self.name = str(data["name"])
+        self._pronoun = compiled(data["pronoun"])
+        self._translations = {
+            name: _Translation(
+                compiled(rf"\b(?:{entry['target']})\b", re.IGNORECASE),
+                compiled(entry.get("rivals", "(?!)")),
+                float(entry.get("cost", 0)),
+            )
+            for name, entry in data["translations"].items()
+        }
+        self.classes: list[str] = list(data["classes"])
+        self._takes = {name: list(entry.get("translations", [])) for name, entry in data["classes"].items()}
+        self._omits = {name: list(entry.get("omits", [])) for name, entry in data["classes"].items()}
+        self._readings = [pattern(rule, "form", "classes") for rule in data["readings"]]
+        self._swaps = [pattern(rule, "word", "variants", re.IGNORECASE) for rule in data.get("swaps", [])]
+        undefined = {label for reading in self._readings for label in reading.result}.difference(self.classes)
+        undefined |= set().union(*self._takes.values(), *self._omits.values()).difference(self._translations)
+        if undefined:
+            raise KeyError(min(undefined))
+
+    def classify(self, source: str, reference: str) -> list[Occurrence]:
+        """Each occurrence in ``source``, in order. A word of the reference stands for one occurrence at most."""
+        matches = list(self._pronoun.finditer(source))
+        if not matches:
+            return []
+        allowed = [next((rule.result for rule in self._readings if rule.fits(match)), []) for match in matches]
+        free = {name: list(t.target.finditer(reference)) for name, t in self._translations.items()}
+        spare = {name: len(free[name]) - len(t.rivals.findall(source)) for name, t in self._translations.items()}
+        found = [Occurrence(match.span()) for match in matches]
+        omissions = [next((label for label in labels if not self._takes[label]), None) for labels in allowed]
+        # Those that cannot be left untranslated choose first, and of those the ones with the least choice.
+        for i in sorted(range(len(matches)), key=lambda i: (omissions[i] is not None, len(allowed[i]))):
+            place = matches[i].start() / len(source)
+            options = [
+                (
+                    self._translations[name].cost + (spare[name] <= 0) + abs(place - word.start() / len(reference)),
+                    label,
+                    name,
+                    word,
+                )
+                for label in allowed[i]
+                for name in self._takes[label]
+                for word in free[name]
+                if spare[name] > 0 or omissions[i] is None
+            ]
+            if options:
+                _, label, name, word = min(options, key=lambda option: option[0])
+                free[name].remove(word)
+                spare[name] -= 1
+                found[i] = Occurrence(found[i].span, label, name, word.span())
+            else:
+                found[i] = replace(found[i], label=omissions[i])
+        return found
+
+    def judge(self, occurrences: list[Occurrence], source: str, reference: str, output: str) -> list[bool | None]:
+        """Whether ``output`` has each occurrence right; None for one without a class.
+
+        A translation is right if the output has it too, each word counting once. An omission is right if the output
+        has words, but no more of the omitted ones than the reference has or other source words account for.
+        """
+        has = {name: len(t.target.findall(output)) for name, t in self._translations.items()}
+        used: Counter[str] = Counter()
+        verdicts: list[bool | None] = []
+        for occurrence in occurrences:
+            if occurrence.label is None:
+                verdicts.append(None)
+            elif occurrence.translation is not None:
+                used[occurrence.translation] += 1
+                verdicts.append(used[occurrence.translation] <= has[occurrence.translation])
+            else:
+                others = sum(o.label is None or o.translation is not None for o in occurrences)
+                omitted = [self._translations[name] for name in self._omits[occurrence.label]]
+                in_reference = sum(len(t.target.findall(reference)) for t in omitted)
+                in_source = others + sum(len(t.rivals.findall(source)) for t in omitted)
+                in_output = sum(has[name] for name in self._omits[occurrence.label])
+                verdicts.append(bool(output.strip()) and in_output <= max(in_reference, in_source))
+        return verdicts
+
+    def wrong_variants(self, occurrence: Occurrence, source: str, reference: str) -> list[str]:
+        """The reference with each other translation in the place of this occurrence's; [] where no swap applies."""
+        if occurrence.translation is None or occurrence.reference_span is None:
+            return []
+        translation = self._translations[occurrence.translation]
+        start, end = occurrence.reference_span
+        word = translation.target.match(reference, start)
+        if word is None or translation.rivals.search(source):  # the word might translate something else
+            return []
+        variants = next((rule.result for rule in self._swaps if rule.fits(word)), [])
+        case = str.upper if word[0].isupper() else str.capitalize if word[0].istitle() else str
+        return [reference[:start] + case(variant) + reference[end:] for variant in variants]

@@ -1,0 +1,90 @@
+"""fairseq's programs and ours, run in this process."""
+
+import contextlib
+import importlib
+import io
+import logging
+import shlex
+import sys
+from pathlib import Path
+from unittest import mock
+
+import torch
+
+from ctx_fairseq import cli
+
+TASK = "--user-dir ctx_fairseq --task context_translation"
+OURS = "--arch ctx_lstm_tiny --criterion context_cross_entropy"
+NO_DROPOUT = "--dropout 0 --recurrent-dropout 0"
+TRANSFORMER = (
+    "--arch transformer --encoder-layers 1 --decoder-layers 1 --encoder-embed-dim 32 --decoder-embed-dim 32 "
+    "--encoder-ffn-embed-dim 32 --decoder-ffn-embed-dim 32 --encoder-attention-heads 2 --decoder-attention-heads 2"
+)
+LSTM = (
+    "--arch lstm --encoder-embed-dim 32 --decoder-embed-dim 32 --decoder-out-embed-dim 32 --encoder-hidden-size 32 "
+    "--decoder-hidden-size 32 --encoder-bidirectional"
+)
+SCHEDULE = "--optimizer adam --lr 0.01 --clip-norm 5 --batch-size 32 --num-workers 0 --no-epoch-checkpoints --cpu"
+
+
+def fairseq(line, stdin=""):
+    """Run ``fairseq-PROGRAM FLAGS``, and give what it printed and logged."""
+    program, *flags = shlex.split(line)
+    module, printed = importlib.import_module(f"fairseq_cli.{program}"), io.StringIO()
+    root, handler = logging.getLogger(), logging.StreamHandler(printed)
+    level = root.level
+    root.setLevel(logging.INFO)
+    with (
+        contextlib.ExitStack() as afterwards,
+        mock.patch.multiple(sys, argv=[program, *flags], stdin=io.StringIO(stdin)),
+        mock.patch.object(root, "handlers", [handler]),
+        contextlib.redirect_stdout(printed),
+    ):
+        afterwards.callback(root.setLevel, level)
+        module.cli_main()
+    return printed.getvalue()
+
+
+def ours(line):
+    """Run ``ctx-fairseq COMMAND``, which must succeed, and give what it printed."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert cli.main(shlex.split(line)) == 0
+    return printed.getvalue()
+
+
+def training_flags(data, folder, flags, updates):
+    """Later flags override earlier ones. Without an ``--arch``, the model is ours."""
+    model = "" if "--arch" in flags else OURS
+    return f"{data} {TASK} {model} {SCHEDULE} --precision fp32 --save-dir {folder} --max-update {updates} {flags}"
+
+
+def train(data, folder, flags="", updates=4):
+    fairseq(f"train {training_flags(data, folder, flags, updates)}")
+    return Path(folder, "checkpoint_last.pt")
+
+
+def generate(data, checkpoint, flags=""):
+    return fairseq(f"generate {data} {TASK} --path {checkpoint} --precision fp32 --cpu {flags}")
+
+
+def interactive(data, checkpoint, lines, flags=""):
+    line = f"interactive {data} {TASK} --path {checkpoint} --precision fp32 --cpu {flags}"
+    return fairseq(line, stdin="".join(f"{line}\n" for line in lines))
+
+
+def column(printed, kind, field=-1):
+    """A field of the lines of one kind, such as ``H``, in corpus order."""
+    rows = [line.split("\t") for line in printed.splitlines() if line.startswith(f"{kind}-")]
+    return [row[field] for row in sorted(rows, key=lambda row: int(row[0][2:]))]
+
+
+def lines_of(path):
+    return Path(path).read_text(encoding="utf-8").splitlines()
+
+
+def write_lines(path, lines):
+    Path(path).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def parameters(checkpoint):
+    return torch.load(checkpoint, weights_only=True)["model"]
