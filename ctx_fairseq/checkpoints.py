@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from fairseq import checkpoint_utils
+from fairseq.dataclass.configs import FairseqConfig
 from omegaconf import OmegaConf
 
 from ctx_preprocessing.errors import InputError
@@ -43,6 +44,28 @@ def read_lexicon(path: StrPath) -> Lexicon:
     if identity is None:
         raise InputError(f"{path}: not trained with --task context_translation, so it carries no vocabulary")
     return identity.lexicon
+
+
+def new_checkpoint(identity: Identity, model_cfg: Any, parameters: dict[str, torch.Tensor]) -> dict[str, Any]:
+    """A checkpoint for a model that was trained elsewhere, with fairseq's defaults for all other flags.
+
+    ``model_cfg`` holds the architecture's flags and its ``_name``, as a plain dictionary or a namespace.
+    """
+    defaults = OmegaConf.structured(FairseqConfig(model=None))
+    cfg = {
+        **OmegaConf.to_container(defaults, resolve=True, enum_to_str=True),
+        "model": model_cfg,
+        "task": {"_name": "context_translation", "data": None},
+        "criterion": {"_name": "context_cross_entropy", "sentence_avg": False},
+    }
+    return {
+        "args": None,
+        "cfg": cfg,
+        "model": parameters,
+        "task_state": identity.to_state(),
+        "optimizer_history": [{"optimizer_name": "", "lr_scheduler_state": {}, "num_updates": 0}],
+        "extra_state": {"train_iterator": {"epoch": 1, "iterations_in_epoch": 0}},
+    }
 
 
 def save_checkpoint(state: dict[str, Any], path: StrPath) -> None:
