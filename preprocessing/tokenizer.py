@@ -1,12 +1,11 @@
 """Moses' punctuation normaliser and tokenizer, run once per distinct word instead of once per line."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
-from .documents import drop_invisible
+from .documents import clean
 
 # On a line without any of these, the normaliser only squeezes spaces.
 _NEEDS_NORMALISING = re.compile("[()%:;`\xa0„“”–—´‘‚’…«»]|''")
@@ -16,11 +15,6 @@ _CACHED_WORDS = 1 << 17
 def moses_language(lang: str) -> str:
     """The language whose Moses rules apply: ``pt`` for OPUS's ``pt_br``."""
     return lang.partition("_")[0].lower()
-
-
-def clean(line: str) -> str:
-    """Compose accents and drop invisible characters, so that text that looks the same gets the same tokens."""
-    return unicodedata.normalize("NFC", drop_invisible(line).replace("\r", " "))
 
 
 class _Moses(MosesTokenizer):
