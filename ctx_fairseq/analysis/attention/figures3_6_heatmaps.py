@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 
 from ctx_preprocessing.errors import InputError
 
+from ..inputs.breaks import Shape, wrong_shapes
 from ..inputs.dump import Record
 from ..inputs.words import WordAttention, Words
 from ..tabular import printable
@@ -18,6 +20,7 @@ from ..tabular import printable
 MAX_LABELS = 300  # on either axis
 _CELL = 0.32  # inches
 _EXTERNAL, _INTERNAL, _MARKER = "#e56400", "#0f62b0", "#70757d"
+_SPEAKER_TAGS = ("_SAME_", "_OTHER_")
 
 
 def records_by_id(records: Iterable[Record], ids: Sequence[int]) -> dict[int, Record]:
@@ -27,21 +30,29 @@ def records_by_id(records: Iterable[Record], ids: Sequence[int]) -> dict[int, Re
 
 
 def most_external(records: Iterable[Record], top: int = 1, word: str | None = None) -> list[Record]:
-    """The units with the highest proportion of external attention: over all output words, or of one that they have."""
+    """The units with the highest proportion of external attention: over all output words, or of one that they have.
 
-    def shares() -> Iterable[tuple[float, Record]]:
-        for record in records:
-            attention = WordAttention.of(record)
-            if word is None or word.lower() in map(str.lower, attention.target.text):
-                yield attention.external_share(word), record
-
-    return [record for _, record in heapq.nlargest(top, shares(), key=lambda pair: pair[0])]
+    Outputs with wrong breaks are passed over.
+    """
+    shapes: Counter[Shape] = Counter()
+    heaps: defaultdict[Shape, list[tuple[float, int, Record]]] = defaultdict(list)
+    for index, record in enumerate(records):
+        shape, attention = Shape.of(record), WordAttention.of(record)
+        shapes[shape] += 1
+        if word is None or word.lower() in map(str.lower, attention.target.text):
+            push = heapq.heappush if len(heaps[shape]) < top else heapq.heappushpop
+            push(heaps[shape], (attention.external_share(word), -index, record))
+    for shape in wrong_shapes(shapes) or ():
+        heaps.pop(shape, None)
+    return [record for *_, record in heapq.nlargest(top, itertools.chain(*heaps.values()))]
 
 
 def heatmap(record: Record, pieces: bool = False) -> Figure:
     """Output words run down and source words across. Orange is external attention, blue internal, grey on markers."""
     attention = WordAttention.of(record)
     title = f"Unit {record.id}: {attention.external_share():.1%} external attention"
+    if record.fallback:
+        title += ", but its output had wrong breaks"
     if pieces:
         source = Words(record.source, record.source_segment, list(range(len(record.source))))
         target = Words(record.target, record.target_segment, list(range(len(record.target))))
@@ -84,9 +95,12 @@ def _label(axes: Axes, words: Words, side: str) -> None:
         before, segment, after = segments[i : i + 3]
         text = printable(text if len(text) <= 30 else text[:29] + "…")
         labels.append("(" * bool(segment and before != segment) + text + ")" * bool(segment and after != segment))
-        if i and (words.segment[i - 1] is None or segment is not None and before != segment):
-            line(i, color="0.15", linewidth=3.2)
-            line(i, color="white", linewidth=1.4)
+    units = [(i, segment) for i, segment in enumerate(words.segment) if segment is not None]
+    for (_, before), (start, segment) in itertools.pairwise(units):
+        if segment != before:
+            edge = start - (words.text[start - 1] in _SPEAKER_TAGS)  # a tag belongs to the unit after it
+            line(edge, color="0.15", linewidth=3.2)
+            line(edge, color="white", linewidth=1.4)
     axis.set_ticks(np.arange(len(labels)) + 0.5, labels, parse_math=False)
     for label, segment in zip(axis.get_ticklabels(), words.segment, strict=True):
         if side == "x":

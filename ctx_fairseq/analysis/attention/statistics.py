@@ -3,13 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
+from ..inputs.breaks import Shape, wrong_shapes
 from ..inputs.dump import Record
 from ..inputs.words import WordAttention, proportion
 
 POSITIONS = 12  # later positions are pooled with this one
+_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
@@ -47,24 +50,34 @@ class AttentionStatistics:
     units: int
     has_context: bool
     has_target_context: bool
-    wrong_breaks: int | None  # None without target context
+    wrong_breaks: int | None  # outputs that were left out for them; None without target context
     context_share: float
     earlier_share: float
     later_share: float
     share_by_position: dict[int, float]
     words: list[WordStatistics]  # by falling proportion of external attention
+    has_following: bool = False
+
+    @property
+    def has_later(self) -> bool:
+        """Whether a word can attend to a unit after its own: with look-ahead, or as part of the target context."""
+        return self.has_target_context or self.has_following
 
     def frequent(self, min_freq: int = 5) -> list[WordStatistics]:
         return [word for word in self.words if word.freq >= min_freq]
 
 
 def attention_statistics(records: Iterable[Record]) -> AttentionStatistics:
-    """Measure a dump. Memory grows with the vocabulary, not with the number of records."""
-    by_word: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(9))
-    by_position: defaultdict[int, np.ndarray] = defaultdict(lambda: np.zeros(9))
-    shapes: Counter[_Shape] = Counter()
+    """Measure a dump, without its outputs that have wrong breaks. Memory grows with the vocabulary, not the length."""
+    # Only the whole dump may show which shapes are wrong, so each shape has its own sums until the end.
+    word_sums: defaultdict[tuple[Shape, str], np.ndarray] = defaultdict(lambda: np.zeros(9))
+    position_sums: defaultdict[tuple[Shape, int], np.ndarray] = defaultdict(lambda: np.zeros(9))
+    shapes: Counter[Shape] = Counter()
+    source_segments: set[int] = set()
     for record in records:
-        shapes[_Shape.of(record)] += 1
+        shape = Shape.of(record)
+        shapes[shape] += 1
+        source_segments.update(filter(None, record.source_segment))
         attention = WordAttention.of(record)
         seen: Counter[int] = Counter()
         for word, segment, row in zip(
@@ -73,22 +86,32 @@ def attention_statistics(records: Iterable[Record]) -> AttentionStatistics:
             if segment is not None:
                 seen[segment] += 1
                 row[-1] = seen[segment]
-                by_word[word.lower()] += row
-                by_position[min(seen[segment], POSITIONS)] += row
+                word_sums[shape, word.lower()] += row
+                position_sums[shape, min(seen[segment], POSITIONS)] += row
 
+    wrong = wrong_shapes(shapes)
+    by_word, by_position = _pooled(word_sums, wrong or set()), _pooled(position_sums, wrong or set())
     _, earlier, internal, later, *_ = sum(by_position.values(), np.zeros(9))
-    wrong_breaks = _wrong_breaks(shapes)
     return AttentionStatistics(
         units=shapes.total(),
-        has_context=any(shape.source_depth for shape in shapes),
-        has_target_context=wrong_breaks is not None,
-        wrong_breaks=wrong_breaks,
+        has_context=bool(source_segments),
+        has_target_context=wrong is not None,
+        wrong_breaks=None if wrong is None else sum(shapes[shape] for shape in wrong),
         context_share=proportion(earlier + later, internal),
         earlier_share=proportion(earlier, internal + later),
         later_share=proportion(later, internal + earlier),
         share_by_position={at: _means("", by_position[at]).proportion for at in sorted(by_position)},
         words=sorted((_means(*item) for item in by_word.items()), key=lambda word: (-word.proportion, word.word)),
+        has_following=min(source_segments, default=0) < 0,
     )
+
+
+def _pooled(sums: dict[tuple[Shape, _Key], np.ndarray], left_out: set[Shape]) -> dict[_Key, np.ndarray]:
+    pooled: dict[_Key, np.ndarray] = {}
+    for (shape, key), row in sums.items():
+        if shape not in left_out:
+            pooled[key] = pooled.get(key, 0) + row
+    return pooled
 
 
 def _measure(attention: WordAttention) -> np.ndarray:
@@ -117,44 +140,3 @@ def _means(word: str, sums: np.ndarray) -> WordStatistics:
         external_wins=round(wins),
         later_wins=round(later_wins),
     )
-
-
-@dataclass(frozen=True)
-class _Shape:
-    """What a record shows of its window."""
-
-    source_depth: int
-    target_breaks: int
-    ends_in_break: bool
-    target_window: int | None
-    fallback: bool | None
-
-    @classmethod
-    def of(cls, record: Record) -> "_Shape":
-        breaks = record.target_breaks
-        ends_in_break = breaks > 0 and 0 not in record.target_segment and 0 in record.source_segment
-        return cls(record.source_depth, breaks, ends_in_break, record.target_window, record.fallback)
-
-
-def _wrong_breaks(shapes: Counter[_Shape]) -> int | None:
-    """Count the outputs with wrong breaks: by the decoder's own word, else against what the window calls for."""
-    if not shapes:
-        return None
-    stated = next((shape.target_window for shape in shapes if shape.target_window), None)
-    if stated:
-        full = stated - 1
-    else:  # the usual number of breaks after a full source window
-        deepest = max(shape.source_depth for shape in shapes)
-        votes: Counter[int] = Counter()
-        for shape, count in shapes.items():
-            votes[min(shape.target_breaks, deepest)] += count * (shape.source_depth == deepest)
-        full = max(votes, key=lambda breaks: (votes[breaks], breaks))
-    if not full and (stated or not any(shape.fallback for shape in shapes)):
-        return None
-
-    def is_wrong(shape: _Shape) -> bool:
-        if shape.fallback is not None:
-            return shape.fallback
-        return shape.ends_in_break or shape.target_breaks != min(shape.source_depth, full)
-
-    return sum(count for shape, count in shapes.items() if is_wrong(shape))

@@ -17,7 +17,8 @@ def mean_attention_table(
     statistics: AttentionStatistics, min_freq: int = 5, top: int = 10, words: Sequence[str] = PRONOUNS
 ) -> Table:
     """Table 2 or 5: the ``top`` types, the average of all that occur ``min_freq`` times, and the ranks of ``words``."""
-    number, headings = ("5", ["earlier", "later"]) if statistics.has_target_context else ("2", [])
+    number = "5" if statistics.has_target_context else "2"
+    headings = ["earlier", "later"] if statistics.has_later else []
     return _ranking(
         Table(("2", "5"), f"Table {number}: Word types with the highest external attention", _columns(headings), []),
         lambda word: [word.external, word.internal, word.earlier, word.later][: 2 + len(headings)],

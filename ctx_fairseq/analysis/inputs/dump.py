@@ -9,6 +9,7 @@ import numpy as np
 
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
+from ctx_preprocessing.tokenization import tokenization_class
 
 from .json_files import check_version, is_list_of, parse_json
 
@@ -23,12 +24,22 @@ _OPTIONAL = {
     "fallback": bool,
     "context": str,
     "target_context": str,
+    "source_lang": str,
+    "target_lang": str,
+    "tokenizer": str,
+    "following": int,
+    "speaker_tags": bool,
+    "context_marker": str,
 }
 
 
 @dataclass(frozen=True)
 class Record:
-    """One unit of a dump. Segment numbers count back from the current unit, 0; None marks a break or the end."""
+    """One unit of a dump.
+
+    A piece's segment is 0 in the current unit, 1, 2... in the units before it and -1, -2... in those after it. It is
+    None for what is not text: a break, a speaker tag, a prompt or the end symbol.
+    """
 
     line: int
     id: int
@@ -44,6 +55,12 @@ class Record:
     fallback: bool | None = None
     context: str | None = None
     target_context: str | None = None
+    source_lang: str | None = None
+    target_lang: str | None = None
+    tokenizer: str | None = None  # the kind of tokenization that made the pieces
+    following: int = 0
+    speaker_tags: bool = False
+    context_marker: str | None = None
 
     @classmethod
     def empty(cls, id: int, doc: int) -> "Record":
@@ -52,8 +69,13 @@ class Record:
 
     @property
     def source_depth(self) -> int:
-        """How many units of context the source has."""
-        return max((segment for segment in self.source_segment if segment), default=0)
+        """How many earlier units the source has."""
+        return max([0, *filter(None, self.source_segment)])
+
+    @property
+    def has_context(self) -> bool:
+        """Whether the source has any unit besides the current one, earlier or later."""
+        return any(self.source_segment)
 
     @property
     def target_breaks(self) -> int:
@@ -69,6 +91,11 @@ class Record:
         return [piece for piece, number in zip(self.target, self.target_segment, strict=True) if number == segment]
 
 
+def guess_tokenizer(pieces: Iterable[str]) -> str:
+    """The kind of tokenization, for pieces that come without its name."""
+    return "sentencepiece" if any(piece.startswith("\u2581") for piece in pieces) else "moses"
+
+
 def read_dump(path: StrPath, encoding: str = "utf-8") -> Iterator[Record]:
     """Yield a dump's records one at a time, each checked."""
     return parse_dump(read_lines(path, encoding, MAX_RECORD_CHARS), path)
@@ -76,26 +103,29 @@ def read_dump(path: StrPath, encoding: str = "utf-8") -> Iterator[Record]:
 
 def parse_dump(lines: Iterable[str], path: StrPath) -> Iterator[Record]:
     """Like `read_dump`, for lines already being read from ``path``."""
-    count = 0
+    count, tokenizer = 0, None
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         if not line.lstrip().startswith("{"):
             raise InputError(f"{path}:{number}: not a record of an attention dump; write one with --dump-attention")
-        yield _record(parse_json(line, path, number), path, number, count)
-        count += 1
+        record = _record(parse_json(line, path, number), path, number, count, tokenizer)
+        count, tokenizer = count + 1, record.tokenizer
+        yield record
     if not count:
         raise InputError(f"{path}:1: the dump is empty")
 
 
-def _record(data: dict[str, Any], path: StrPath, line: int, index: int) -> Record:
+def _record(data: dict[str, Any], path: StrPath, line: int, index: int, tokenizer: str | None) -> Record:
+    """``index`` and ``tokenizer`` stand in for an id and a kind of tokenization that the record does not state."""
     where = f"{path}:{line}"
     check_version(data, where)
     for side in ("source", "target"):
         tokens, segments = data.get(side), data.get(f"{side}_segment")
         if not is_list_of(tokens, str) or not tokens:
             raise InputError(f'{where}: "{side}" must be a list of tokens')
-        if not is_list_of(segments, int, type(None)) or not all(0 <= s < 10_000 for s in data[f"{side}_segment"] if s):
+        allowed = range(-9_999 if side == "source" else 0, 10_000)
+        if not is_list_of(segments, int, type(None)) or not all(s in allowed for s in data[f"{side}_segment"] if s):
             raise InputError(f'{where}: "{side}_segment" must be a list of segment numbers and nulls')
         if len(data[f"{side}_segment"]) != len(tokens):
             raise InputError(f"{where}: {len(tokens)} {side} tokens but {len(data[f'{side}_segment'])} segment numbers")
@@ -103,6 +133,9 @@ def _record(data: dict[str, Any], path: StrPath, line: int, index: int) -> Recor
     for key, value in optional.items():
         if type(value) is not _OPTIONAL[key]:
             raise InputError(f'{where}: "{key}" must be of type {_OPTIONAL[key].__name__}')
+    optional.setdefault("tokenizer", tokenizer or guess_tokenizer(data["source"] + data["target"]))
+    if optional["tokenizer"] != tokenizer:
+        tokenization_class(optional["tokenizer"], where)  # refuses an unknown kind
     return Record(
         line=line,
         source=data["source"],

@@ -5,7 +5,7 @@ from typing import Any
 
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
-from ctx_preprocessing.stored import checked
+from ctx_preprocessing.stored import checked_as
 
 MAX_JSON_CHARS = 100_000_000
 
@@ -32,9 +32,9 @@ def load_json(path: StrPath, encoding: str = "utf-8") -> Any:
     return parse_json("\n".join(lines), path)
 
 
-def check_version(data: dict[str, Any], where: StrPath) -> None:
+def check_version(data: dict[str, Any], where: StrPath, format: str = "dump") -> None:
     """Refuse data written by a later release. Data without a version is version 1."""
-    checked({"format_version": 1, **data}, str(where))
+    checked_as(format, {"format_version": 1, **data}, str(where))
 
 
 def is_list_of(value: Any, *types: type) -> bool:

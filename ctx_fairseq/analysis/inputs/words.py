@@ -1,11 +1,14 @@
 """From subword pieces to words, and each output word's attention inside and outside its own segment."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .dump import Record
+from ctx_preprocessing.tokenization import tokenization_class
+
+from .dump import Record, guess_tokenizer
 
 
 @dataclass(frozen=True)
@@ -17,21 +20,22 @@ class Words:
     starts: list[int]  # the index of each word's first piece
 
 
-def merge_pieces(pieces: Sequence[str], segments: Sequence[int | None] | None = None) -> Words:
-    """Join each piece that ends in ``@@`` to the next, but never across a marker or a segment's end."""
-    words = Words([], [], [])
-    continued = False
-    for index, (piece, segment) in enumerate(zip(pieces, segments or [0] * len(pieces), strict=True)):
-        joins = continued and segment == words.segment[-1]
-        continued = segment is not None and len(piece) > 2 and piece.endswith("@@")
-        if continued:
-            piece = piece[:-2]
-        if joins:
-            words.text[-1] += piece
-        else:
-            words.text.append(piece)
+def merge_pieces(
+    pieces: Sequence[str], segments: Sequence[int | None] | None = None, tokenizer: str | None = None
+) -> Words:
+    """Join pieces into words, never across a marker or a segment's end.
+
+    ``tokenizer`` is the kind of tokenization that made the pieces. Without it, the pieces themselves tell.
+    """
+    words_of = tokenization_class(tokenizer or guess_tokenizer(pieces)).words
+    words, offset = Words([], [], []), 0
+    for segment, run in itertools.groupby(segments or [0] * len(pieces)):
+        part = pieces[offset : offset + len(list(run))]
+        for start, text in enumerate(part) if segment is None else words_of(part):
+            words.text.append(text)
             words.segment.append(segment)
-            words.starts.append(index)
+            words.starts.append(offset + start)
+        offset += len(part)
     return words
 
 
@@ -45,8 +49,8 @@ class WordAttention:
 
     @classmethod
     def of(cls, record: Record) -> "WordAttention":
-        source = merge_pieces(record.source, record.source_segment)
-        target = merge_pieces(record.target, record.target_segment)
+        source = merge_pieces(record.source, record.source_segment, record.tokenizer)
+        target = merge_pieces(record.target, record.target_segment, record.tokenizer)
         sums = np.add.reduceat(np.add.reduceat(record.attention, source.starts, axis=1), target.starts, axis=0)
         return cls(source, target, sums / np.diff([*target.starts, len(record.target)])[:, None])
 

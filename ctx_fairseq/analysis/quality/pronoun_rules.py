@@ -58,7 +58,7 @@ class PronounRules:
     def __init__(self, path: StrPath = DEFAULT_RULES) -> None:
         data = load_json(path)
         try:
-            check_version(data, path)
+            check_version(data, path, "pronoun rules")
             self._read(data)
         except InputError:
             raise

@@ -111,7 +111,7 @@ GOOD = record("a _BREAK_ b", "x")
         (json.dumps({**GOOD, "source_segment": [0]}), "4 source tokens but 1"),
         (json.dumps({**GOOD, "target": "x"}), "list of tokens"),
         (json.dumps({**GOOD, "text": 3}), "of type str"),
-        (json.dumps({**GOOD, "format_version": 2}), "upgrade"),
+        (json.dumps({**GOOD, "format_version": 3}), "upgrade"),
     ],
 )
 def test_bad_record_names_file_and_line_and_keeps_old_output(command, line, message):
