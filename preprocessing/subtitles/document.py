@@ -27,6 +27,9 @@ class Subtitles:
         self._texts = [one_turn_per_line(StyledText.parse(cue.text, MARKUP[file.format])) for cue in file.cues]
         self._sentences = find_sentences(file.cues, self._texts)
         self.units = [" ".join(fragment.text for fragment in sentence) for sentence in self._sentences]
+        cues = [file.cues[sentence[0].cue] for sentence in self._sentences]
+        self.lines = [cue.line + (file.format in ("srt", "vtt")) for cue in cues]
+        self.speakers = [cue.track.partition(",")[2] for cue in cues]
 
     @classmethod
     def load(cls, path: StrPath, encoding: str = "utf-8") -> "Subtitles":
