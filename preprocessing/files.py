@@ -1,11 +1,13 @@
 """Reading users' text files, and writing files that are either whole or absent."""
 
+import codecs
+import glob
 import gzip
 import os
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -17,39 +19,46 @@ StrPath = str | os.PathLike[str]
 
 
 def decode_lines(
-    stream: IO[bytes], name: str, encoding: str = "utf-8", max_length: int = 1_000_000, allow_cr: bool = False
+    stream: IO[bytes],
+    name: str,
+    encoding: str = "utf-8",
+    max_length: int = 1_000_000,
+    allow_cr: bool = False,
+    flag: str | None = "--encoding",
 ) -> Iterator[str]:
     """Yield a stream's lines without their ends. Only LF ends a line; a byte-order mark overrides ``encoding``.
 
     A file that has several CRs and no LF is refused, unless the caller will split it and sets ``allow_cr``.
+    Errors advise the user to pass ``flag``, or with None to save the file as UTF-8.
     """
 
     def refuse_cr() -> None:
         if not allow_cr and number == 0 and rest.rstrip("\r").count("\r") + rest.endswith("\r") > 1:
             raise InputError(f"{name}:1: its lines end in CR alone; save it with LF or CRLF line ends")
 
-    if webencodings.lookup(encoding) is None:
-        raise InputError(f"--encoding {encoding}: unknown encoding; try utf-8, utf-16 or windows-1252")
+    def advice(example: str) -> str:
+        return f"name its encoding, as in {flag} {example}" if flag else "save it as UTF-8"
+
     number, rest = 0, ""
     try:
-        texts, _ = webencodings.iter_decode(iter(lambda: stream.read(1 << 16), b""), encoding, errors="strict")
-        for text in texts:
+        for text in _decoded(iter(lambda: stream.read(1 << 16), b""), encoding, flag):
             *lines, rest = (rest + text).split("\n")
             for offset, line in enumerate((*lines, rest), 1):
-                if len(line) > max_length:
+                if len(line) > max_length and line[max_length:] != "\r":
                     refuse_cr()
                     raise InputError(
                         f"{name}:{number + offset}: line longer than the limit of {max_length:,} characters"
                     )
                 if "\0" in line:
-                    raise InputError(f"{name}:{number + offset}: NUL bytes; for UTF-16 text, pass --encoding utf-16")
+                    raise InputError(f"{name}:{number + offset}: NUL bytes (UTF-16 or UTF-32?); {advice('utf-16')}")
             number += len(lines)
             yield from (line.rstrip("\r") for line in lines)
     except UnicodeDecodeError as error:
         number += error.object[: error.start].count(b"\n") + 1
-        raise InputError(
-            f"{name}:{number}: not {error.encoding} text; name its encoding, as in --encoding windows-1252"
-        ) from None
+        tried = error.encoding.replace("charmap", encoding)
+        raise InputError(f"{name}:{number}: not {tried} text; {advice('windows-1252')}") from None
+    except UnicodeError as error:  # UTF-32 without its byte-order mark
+        raise InputError(f"{name}:{number + 1}: {error}; {advice('utf-32-le')}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name}:{number + 1}: truncated or damaged compressed file ({error})") from None
     if rest:
@@ -57,21 +66,40 @@ def decode_lines(
         yield rest.rstrip("\r")
 
 
+def _decoded(blocks: Iterator[bytes], encoding: str, flag: str | None) -> Iterator[str]:
+    """``encoding`` is a name from the web's standard, where Latin-1 means Windows-1252, or from Python's codecs."""
+    known = webencodings.lookup(encoding)
+    if known is None:
+        try:
+            "a".encode(encoding)  # refuses the codecs that are not for text, such as hex
+        except (LookupError, ValueError):
+            raise InputError(f"{flag} {encoding}: unknown encoding; try utf-8, utf-16 or windows-1252") from None
+        codec = codecs.lookup(encoding)
+        if codec.name.startswith("utf-32"):  # webencodings would take its byte-order mark for that of UTF-16
+            return codecs.iterdecode(blocks, encoding)
+        known = webencodings.lookup(codec.name) or webencodings.Encoding(codec.name, codec)
+    return webencodings.iter_decode(blocks, known, errors="strict")[0]
+
+
 def read_lines(
-    path: StrPath, encoding: str = "utf-8", max_length: int = 1_000_000, allow_cr: bool = False
+    path: StrPath,
+    encoding: str = "utf-8",
+    max_length: int = 1_000_000,
+    allow_cr: bool = False,
+    flag: str | None = "--encoding",
 ) -> Iterator[str]:
-    """Yield the lines of a text file, which is gzipped if its name ends in ``.gz``."""
+    """Yield the lines of a text file, which is gzipped if its name ends in ``.gz``. See `decode_lines`."""
     opener = gzip.open if _is_gzipped(path) else open
     with opener(path, "rb") as stream:
-        yield from decode_lines(stream, str(path), encoding, max_length, allow_cr)  # type: ignore[arg-type]
+        yield from decode_lines(stream, str(path), encoding, max_length, allow_cr, flag)  # type: ignore[arg-type]
 
 
 @contextmanager
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """Give a scratch file to write, and move it to ``path`` if the block succeeds.
 
-    The scratch file is created at once, so an unwritable place fails before the work. Its name is fixed, so running
-    a killed command again leaves nothing behind.
+    The scratch file is created at once, so an unwritable place fails before the work. Of two commands that write one
+    path, the later to finish wins.
     """
     final = Path(path)
     if final.is_dir():
@@ -80,22 +108,53 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
         yield final
         return
     final = final.resolve()
-    scratch = final.with_name(f".partial.{final.name}")
+    _clear_leftovers(final)
+    token = os.urandom(4).hex()
+    scratch, lock = (final.with_name(f".{role}.{token}.{final.name}") for role in ("partial", "writing"))
     try:
-        scratch.write_bytes(b"")
+        lock.touch()
+        with _locked(lock, wait=1):
+            scratch.touch()
+            yield scratch
+            if final.exists():
+                shutil.copymode(final, scratch)
+            os.replace(scratch, final)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    try:
-        yield scratch
-        if final.exists():
-            shutil.copymode(final, scratch)
-        os.replace(scratch, final)
-    except OSError as error:
-        if error.filename not in (None, str(scratch)):
+        if error.filename not in (None, str(scratch), str(lock)):
             raise
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     finally:
-        scratch.unlink(missing_ok=True)
+        _remove(scratch, lock)
+
+
+def _clear_leftovers(final: Path) -> None:
+    """Remove the scratch files of killed writers. A living writer holds a lock on a ``.writing`` file of its own."""
+    for lock in final.parent.glob(f".writing.{'[0-9a-f]' * 8}.{glob.escape(final.name)}"):
+        with _locked(lock, wait=0) as is_abandoned:
+            if not is_abandoned:
+                continue
+            _remove(lock.with_name(lock.name.replace("writing", "partial", 1)))
+        _remove(lock)
+
+
+@contextmanager
+def _locked(path: Path, wait: float) -> Iterator[bool]:
+    """Hold the lock if it can be had within ``wait`` seconds. A file system without locks is no error."""
+    from filelock import FileLock  # slow to import, and most commands write no file
+
+    lock = FileLock(path)
+    with suppress(OSError, NotImplementedError):
+        lock.acquire(timeout=wait)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
 
 
 @contextmanager

@@ -107,7 +107,7 @@ class DataFolder:
 
     def _symbols(self, lang: str) -> list[str]:
         path, symbols = self.path / f"dict.{lang}.txt", list(SPECIAL_SYMBOLS)
-        for number, line in enumerate(read_lines(path), 1):
+        for number, line in enumerate(read_lines(path, flag=None), 1):
             symbol, _, count = line.rstrip().removesuffix(" #fairseq:overwrite").rpartition(" ")
             if not symbol or not count.lstrip("-").isdigit():
                 raise InputError(f"{path}:{number}: expected a symbol, a space and a count")

@@ -66,6 +66,13 @@ def test_boundaries(german, english, others, documents):
         (lambda text: text.encode("utf-16-le"), "utf-16"),
         (lambda text: text.replace("\n", "\r\n").encode("cp1252"), "windows-1252"),
         (lambda text: text.rstrip().encode(), "utf-8"),
+        (lambda text: text.encode("cp1252"), "latin-1"),
+        (lambda text: text.encode("cp1252"), "iso-8859-1"),
+        (lambda text: text.encode("utf-8-sig"), "utf-8-sig"),
+        (lambda text: text.encode("utf-8-sig"), "latin_1"),
+        (lambda text: text.encode("utf-32"), "utf-32"),
+        (lambda text: text.encode("utf-32-be"), "UTF-32-BE"),
+        (lambda text: text.encode("mac_roman"), "mac_roman"),
     ],
 )
 def test_a_corpus_as_people_save_it(save, encoding):

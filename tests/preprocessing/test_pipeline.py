@@ -131,7 +131,7 @@ def test_a_pipeline_is_stored_as_plain_values():
     pipeline = Pipeline("de", Truecaser(["und"]), Segmenter([("u", "n"), ("un", "d</w>")], ["un@@", "d"]))
     assert pickle.loads(pickle.dumps(pipeline)).encode("Und") == pipeline.encode("Und") == ["un@@", "d"]
     for change, message in [
-        ({"format_version": 2}, "format version 2.*upgrade"),
+        ({"format_version": 99}, "format version 99.*upgrade"),
         ({"bpe_merges": "a b c"}, "damaged BPE codes"),
         ({"cased_forms": 3}, "'cased_forms' is missing or of the wrong type"),
     ]:
