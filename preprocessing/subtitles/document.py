@@ -4,14 +4,21 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..capitals import in_capitals
 from ..documents import drop_invisible
 from ..errors import InputError
 from ..files import StrPath, read_lines, write_text
 from ..limits import MAX_LINE_CHARS, MAX_SUBTITLE_CHARS
+from . import turns
 from .formats import SubtitleFile, convert, parse_subtitles
-from .layout import spread, wrap
+from .labels import find_labels
+from .layout import line_breaks, spread
 from .markup import MARKUP, Span, StyledText
-from .sentences import find_sentences, one_turn_per_line
+from .rolling import Showing, unroll
+from .sentences import Fragment, find_sentences, find_speakers, ordinary_words
+
+_ADDED_DASH = re.compile(r"^\s*-(?![\d-])")  # models trained on subtitles add them at will, and the cue has its own
+_JOINING_MARKS = ("..", "…", "-", "–", "—")
 
 
 def is_subtitle_path(path: StrPath) -> bool:
@@ -20,16 +27,28 @@ def is_subtitle_path(path: StrPath) -> bool:
 
 
 class Subtitles:
-    """``units`` are the sentences to translate, in the order of speech. None is blank."""
+    """A subtitle file's sentences, and the way back from their translations to a file. Each list has one item a unit.
+
+    Attributes:
+        units: The sentences to translate, in the order of speech and in normal case. None is blank.
+        as_written: The same, but with those in capitals left so, for a caller that knows the model's usual forms.
+        speakers: A name, a colour or the number of a turn, or "" where the file does not tell.
+        lines: The line of the file on which the text of the unit's first cue starts.
+    """
 
     def __init__(self, file: SubtitleFile) -> None:
         self._file = file
-        self._texts = [one_turn_per_line(StyledText.parse(cue.text, MARKUP[file.format])) for cue in file.cues]
-        self._sentences = find_sentences(file.cues, self._texts)
+        self._markup = MARKUP[file.format]
+        spoken, self._shown = unroll(file.cues, self._markup)
+        texts = [StyledText.parse(cue.text, self._markup) for cue in spoken]
+        plain = [styled.text for styled in texts]
+        self._labels = find_labels(plain, ordinary_words(plain))
+        self._texts = [turns.one_turn_per_line(styled, self._labels) for styled in texts]
+        self._sentences = find_sentences(spoken, self._texts, self._labels)
         self.units = [" ".join(fragment.text for fragment in sentence) for sentence in self._sentences]
-        cues = [file.cues[sentence[0].cue] for sentence in self._sentences]
-        self.lines = [cue.line + (file.format in ("srt", "vtt")) for cue in cues]
-        self.speakers = [cue.track.partition(",")[2] for cue in cues]
+        self.as_written = [" ".join(map(self._source, sentence)) for sentence in self._sentences]
+        self.speakers = find_speakers(self._sentences)
+        self.lines = [spoken[first.cue].text_line or spoken[first.cue].line for first, *_ in self._sentences]
 
     @classmethod
     def load(cls, path: StrPath, encoding: str = "utf-8") -> "Subtitles":
@@ -49,34 +68,81 @@ class Subtitles:
 
     def render(self, translations: Sequence[str], format: str | None = None) -> str:
         """The file with one translation in place of each unit, in its own format or as srt, vtt, ass or ssa."""
-        texts = self._translate(translations)
+        translated = self._translate(translations)
         if format not in (None, self._file.format):
-            return convert(self._file, [texts.get(cue, text) for cue, text in enumerate(self._texts)], format)
-        markup, cues = MARKUP[self._file.format], enumerate(self._file.cues)
-        return self._file.write([texts[number].write(markup) if number in texts else cue.text for number, cue in cues])
+            texts = [StyledText.parse(self._write_cue(shown, translated), self._markup) for shown in self._shown]
+            return convert(self._file, texts, format)
+        return self._file.write([self._write_cue(shown, translated) for shown in self._shown])
 
     def save(self, translations: Sequence[str], path: StrPath) -> None:
         """Write UTF-8, in the format that the name asks for, or else in the file's own."""
         with write_text(path) as stream:
             stream.write(self.render(translations, subtitle_format(path)))
 
+    def _source(self, fragment: Fragment) -> str:
+        return self._texts[fragment.cue].text[slice(*fragment.span)]
+
     def _translate(self, translations: Sequence[str]) -> dict[int, StyledText]:
-        """The new text of each cue that changes. A sentence whose translation is empty stays as it was."""
+        """The new text of each spoken cue that changes. A sentence whose translation is empty stays as it was."""
         if len(translations) != len(self.units):
             raise InputError(f"{len(translations)} translations for {len(self.units)} subtitle units")
         edits: list[tuple[int, Span, str]] = []
-        for sentence, translation in zip(self._sentences, translations, strict=True):
-            # Models trained on subtitles add dialogue dashes at will, and the cue has its own.
-            if text := re.sub(r"^\s*-(?![\d-])", "", drop_invisible(translation)).strip():
+        for sentence, source, translation in zip(self._sentences, self.as_written, translations, strict=True):
+            if text := _like_source(translation, source, sentence[0]):
                 parts = spread(text, [len(fragment.text) for fragment in sentence])
                 edits += [(fragment.cue, fragment.span, part) for fragment, part in zip(sentence, parts, strict=True)]
         texts: dict[int, StyledText] = {}
         for cue, span, part in sorted(edits, reverse=True):  # from the end, so that the other spans stay valid
-            text_so_far = texts.get(cue, self._texts[cue])
-            if text_so_far.text.startswith(("..", "…"), span[1]):
-                part = part.rstrip(",") or part
-            texts[cue] = text_so_far.replace(span, part)
-        return {cue: StyledText(wrap(styled.text), styled.tags) for cue, styled in texts.items()}
+            fitted = _without_doubled_marks(part, self._texts[cue].text, span)
+            texts[cue] = texts.get(cue, self._texts[cue]).replace(span, fitted)
+        return texts
+
+    def _write_cue(self, shown: list[Showing], translated: dict[int, StyledText]) -> str:
+        parts = []
+        for showing in shown:
+            styled = translated.get(showing.spoken)
+            if styled and showing.is_echo:  # the same words, within this cue's own tags
+                own = StyledText.parse(showing.written, self._markup)
+                styled = own.replace((0, len(own.text)), styled.text)
+            if styled and not showing.is_line:
+                styled = self._wrapped(styled)
+            parts.append(styled.write(self._markup) if styled else showing.written)
+        return self._markup.line_break.join(parts)
+
+    def _wrapped(self, styled: StyledText) -> StyledText:
+        for position in styled.tagged_breaks():
+            styled = styled.with_break((position, position + 1))
+        labels = [line.label for line in turns.read_lines(styled.text, self._labels)]
+        for gap in reversed(line_breaks(styled.text, labels)):
+            styled = styled.with_break(gap)
+        return styled
+
+
+def _like_source(translation: str, source: str, first: Fragment) -> str:
+    """The translation with the source's capitals and brackets, and without dashes or notes that the cue has already."""
+    text = _ADDED_DASH.sub("", drop_invisible(translation)).strip()
+    if first.sung:
+        text = text.strip("♪♫# ")
+    if first.is_sound:
+        opening, _, closing = _frame(source)
+        text = (words := _frame(text)[1]) and opening + words + closing
+    return text.upper() if in_capitals(source) else text
+
+
+def _frame(sound: str) -> tuple[str, str, str]:
+    """The brackets or stars before a sound's words, the words, and those after them."""
+    words = sound.lstrip("[(（【* ").rstrip("])）】* ")
+    return sound.partition(words) if words else ("", "", "")
+
+
+def _without_doubled_marks(part: str, cue_text: str, span: Span) -> str:
+    """Where the cue keeps the dots or dash that join it to a neighbour, the translation's own pause is dropped."""
+    fitted = part
+    if cue_text[span[1] :].partition("\n")[0].lstrip().startswith(_JOINING_MARKS):
+        fitted = fitted.rstrip(",，、.…-–— ")
+    if cue_text[: span[0]].rstrip(" ").endswith(("..", "…")):
+        fitted = fitted.lstrip(".… ")
+    return fitted or part
 
 
 def subtitle_format(path: StrPath) -> str | None:

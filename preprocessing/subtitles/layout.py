@@ -1,46 +1,97 @@
 """Fitting a translation to the screen: over the cues of its sentence, and into lines."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import accumulate
 
-LINE_WIDTH = 42
+LINE_WIDTH = 42  # columns, of which a Chinese or Japanese character takes two
 _PULL_OF_A_PAUSE = 0.2  # how far a cut moves to fall after punctuation, as a share of the sentence
+_PAUSES = tuple(",;:.?!…，、；：。？！،؛؟")
+
+_HAN, _HIRAGANA, _KATAKANA = "\u3005\u3400-\u9fff\U00020000-\U0003134f", "\u3041-\u309f", "\u30a1-\u30ff"
+UNSPACED = f"[{_HAN}{_HIRAGANA}{_KATAKANA}]"
+"""A pattern for a character of the scripts that put no spaces between words."""
+_OPENING, _CLOSING = "「『（【《〈“‘", "」』）】》〉”’，、；：。？！…‥～"
+_WORD = re.compile(
+    rf"""
+      (?: [{_OPENING}"(\[]*
+          # A Japanese word with its endings, a word in katakana, or one Chinese character
+          (?: (?: [{_HAN}]{{,4}} | [{_KATAKANA}]{{1,12}} ) [{_HIRAGANA}]{{1,8}} [ぁぃぅぇぉっゃゅょー]*
+            | [{_KATAKANA}]{{1,12}}
+            | [{_HAN}]
+          ) [{_CLOSING},;:.?!")\]]*
+        | (?: (?!{UNSPACED}) \S )+? (?: \.\.+(?=\w) | (?=\s|$|[{_OPENING}]*{UNSPACED}) )  # "so...what" is two words
+      ) (?: [ ] [.…?!:;»]+ (?!\S) )*  # punctuation after a space, as in French, never starts a line
+    """,
+    re.VERBOSE,
+)
+
+
+def find_words(text: str) -> list[tuple[int, int]]:
+    """The start and end of each stretch that must stay on one line: a word, or a few characters of `UNSPACED` text."""
+    return [word.span() for word in _WORD.finditer(text)]
 
 
 def spread(text: str, weights: Sequence[int]) -> list[str]:
     """Cut ``text`` between words into parts in proportion to ``weights``. With too few words, some stay on screen."""
-    words, parts = text.split(), len(weights)
+    text = " ".join(text.split())
+    words, parts = find_words(text), len(weights)
     if len(words) < parts:
-        return [words[part * len(words) // parts] for part in range(parts)]
-    lengths = list(accumulate((len(word) + 1 for word in words), initial=0))
-    cuts = [0]
+        return [text[slice(*words[part * len(words) // parts])] for part in range(parts)]
+    cuts = [0]  # the first word of each part
     for part, weight in enumerate(accumulate(weights[:-1]), 1):
         costs = {
-            cut: abs(lengths[cut] / lengths[-1] - weight / sum(weights))
-            - _PULL_OF_A_PAUSE * (words[cut - 1][-1] in ",;:.?!…")
+            cut: abs(words[cut][0] / (len(text) + 1) - weight / sum(weights))
+            - _PULL_OF_A_PAUSE * text.endswith(_PAUSES, 0, words[cut - 1][1])
             for cut in range(cuts[-1] + 1, len(words) - (parts - part) + 1)
         }
         cuts.append(min(costs, key=costs.__getitem__))
-    return [" ".join(words[first:last]) for first, last in zip(cuts, [*cuts[1:], len(words)], strict=True)]
+    return [
+        text[words[first][0] : words[last - 1][1]] for first, last in zip(cuts, [*cuts[1:], len(words)], strict=True)
+    ]
 
 
 def wrap(text: str) -> str:
-    """Turn spaces into line breaks, and change nothing else: as few lines as fit, and as even as they can be."""
-    return "\n".join(map(_balance, text.split("\n")))
+    """Break each line into as few lines as fit, as even as they can be. A break replaces a space where there is one."""
+    for start, end in reversed(line_breaks(text)):
+        text = f"{text[:start]}\n{text[end:]}"
+    return text
 
 
-def _balance(line: str) -> str:
-    count = len(_fill(line, LINE_WIDTH))
-    widths = range(min(len(line) // count, LINE_WIDTH), LINE_WIDTH + 1)
-    return "\n".join(next(lines for width in widths if len(lines := _fill(line, width)) <= count))
+def line_breaks(text: str, labels: Sequence[tuple[int, int]] = ()) -> list[tuple[int, int]]:
+    """The gaps between words, each a space or nothing, at which `wrap` breaks. None is inside one of ``labels``."""
+    breaks = []
+    for line in re.finditer(".+", text):
+        words = [word.span() for word in _WORD.finditer(text, *line.span())]
+        gaps = [(before[1], after[0]) for before, after in zip(words, words[1:], strict=False)]
+        gaps = [gap for gap in gaps if not any(start < gap[0] < end for start, end in labels)]
+        chosen = _balance(text, line.span(), gaps)
+        if chosen and re.search(UNSPACED, line[0]):  # only punctuation is sure to stand between two words
+            pauses = [gap for gap in gaps if text.endswith(_PAUSES, 0, gap[0])]
+            at_pauses = _balance(text, line.span(), pauses)
+            edges = [line.start(), *(end for _, end in at_pauses), line.end()]
+            fits = all(_width(text[start:end]) <= LINE_WIDTH for start, end in zip(edges, edges[1:], strict=False))
+            chosen = at_pauses if fits and len(at_pauses) == len(chosen) else chosen
+        breaks += chosen
+    return breaks
 
 
-def _fill(line: str, width: int) -> list[str]:
-    first, *words = line.split(" ")
-    lines = [first]
-    for word in words:
-        if len(lines[-1]) + 1 + len(word) <= width:
-            lines[-1] += " " + word
-        else:
-            lines.append(word)
-    return lines
+def _balance(text: str, line: tuple[int, int], gaps: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The fewest of ``gaps`` that make the line fit, chosen so that the widest part is as narrow as it can be."""
+
+    def fill(width: int) -> list[tuple[int, int]]:
+        breaks, start = [], line[0]
+        for gap, following in zip(gaps, [*gaps[1:], (line[1], line[1])], strict=False):
+            if _width(text[start : following[0]]) > width:
+                breaks.append(gap)
+                start = gap[1]
+        return breaks
+
+    count = len(fill(LINE_WIDTH))
+    widths = range(min(_width(text[slice(*line)]) // (count + 1), LINE_WIDTH), LINE_WIDTH + 1)
+    return next(breaks for width in widths if len(breaks := fill(width)) <= count) if count else []
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)

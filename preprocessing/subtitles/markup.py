@@ -6,7 +6,33 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from .layout import find_words
+
 Span = tuple[int, int]
+
+# Converters and people mix the formats up, so these are markup in all of them.
+DIRECTION_MARK = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]|&lrm;|&rlm;")
+_LINE_BREAK = re.compile(r"< */? *br */? *>|\[br\]|(?-i:\\N)", re.I)
+_HTML = r"</?(?:[ibuscvp]|font|span|div|em|strong|small|big|sub|sup|center|lang)(?:\.[^<>]*| [^<>=]*=[^<>]*)?>"
+_OTHER_TAG = r"<v [^<>]*>|<[\d:]+\.\d+>|\{(?:\\|[ycfsp]:)[^{}]*\}"  # WebVTT's, SubStation's and MicroDVD's
+_FOREIGN_TAG = re.compile("|".join([_LINE_BREAK.pattern, _HTML, _OTHER_TAG]), re.I)
+_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,6}|#x[\da-fA-F]{1,5});")
+# Ruby says how to pronounce the source's words, so it has no place beside a translation.
+_RUBY = re.compile(r"<(rt|rp)\b[^<>]*>[^<]*(?:</\1>)?|</?(?:ruby|rb)\b[^<>]*>", re.I)
+
+_VOICE = re.compile(r"<v(?:\.[^ >]*)?(?:\s+([^>]*))?>")
+_ITALIC = re.compile(r"< *(?P<off>/)? *i *[>.]|\\i(?:1|(?P<zero>0))|\{y:i\}", re.I)
+_COLOURED_ELEMENT = re.compile(r"< *(/)? *(?:font|span|c)\b", re.I)
+_COLOUR = re.compile(
+    r"""
+      (?<![\w-]) color \s* [=:] \s* ["']? \#? (\w+(?:\([^)]*\))?)       # <font color="#ff0">, <span style="color:red">
+    | \. (white|lime|green|cyan|red|yellow|magenta|blue|black) \b      # <c.yellow>
+    | \\1?c &H (\w+)                                                   # {\c&H00FFFF&}
+    | \\1?c (?=[\\}]) | \\r                                            # back to the style's colour
+    """,
+    re.VERBOSE | re.I,
+)
+_WHITE = ("white", "fff", "ffffff", "00ffffff")
 
 
 @dataclass(frozen=True)
@@ -34,13 +60,23 @@ def _unescape_ass(text: str) -> str:
     return text.replace(r"\N", "\n").replace(r"\n", " ").replace(r"\h", " ")
 
 
-_ASS = Markup(re.compile(r"(\{[^{}]*\})"), r"\N", _unescape_ass, _escape_ass)
+_DRAWING = r"\{[^{}]*\\p[1-9][^{}]*\}(?:[^{]|\{(?![^{}]*\\p0))*"  # the commands after {\p1} are no text
+_ASS = Markup(re.compile(rf"({_DRAWING}|\{{[^{{}}]*\}})"), r"\N", _unescape_ass, _escape_ass)
 MARKUP = {
     "srt": Markup(re.compile(r"(< */? *(?:[ibus] *|font\b[^<>]*)>|\{\\[^{}]*\})", re.I), "\n", str, _escape_srt),
     "vtt": Markup(re.compile(r"(</?\w[^<>]*>)"), "\n", html.unescape, lambda text: html.escape(text, quote=False)),
     "ass": _ASS,
     "ssa": _ASS,
 }
+
+
+@dataclass(frozen=True)
+class Style:
+    """What the tags say about the text at one position."""
+
+    voice: str = ""
+    colour: str = ""  # none for white
+    italic: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,21 +88,52 @@ class StyledText:
 
     @classmethod
     def parse(cls, written: str, markup: Markup) -> "StyledText":
-        text, tags = "", []
-        for number, part in enumerate(markup.tag.split(written)):
-            if number % 2:
-                tags.append((len(text), part))
-            else:  # a run of spaces may continue across a tag
-                text = text.rstrip() + _squeeze(text[len(text.rstrip()) :] + markup.unescape(part))
-                text = text.lstrip()
-        text = text.rstrip()
-        return cls(text, [(min(position, len(text)), tag) for position, tag in tags])
+        any_tag = re.compile(f"{markup.tag.pattern}|{_FOREIGN_TAG.pattern}|{DIRECTION_MARK.pattern}", re.I)
+        written = _RUBY.sub("", written).replace(markup.line_break, "\n")
+        text, tags, done = "", [], 0
+        for tag in any_tag.finditer(written):
+            text = _extended(text, markup.unescape(written[done : tag.start()]))
+            if _VOICE.match(tag[0]):  # a new speaker, even with no space before
+                text = _extended(text, "\n")
+            is_break = _LINE_BREAK.fullmatch(tag[0])
+            tags.append((len(text.rstrip() if is_break else text), tag[0]))
+            text = _extended(text, "\n" if is_break else "")
+            done = tag.end()
+        text = _extended(text, markup.unescape(written[done:])).rstrip()
+        return cls(text, [(min(position, len(text)), tag) for position, tag in sorted(tags, key=lambda tag: tag[0])])
 
     def write(self, markup: Markup) -> str:
         bounds = [0, *(position for position, _ in self.tags), len(self.text)]
-        parts = [markup.escape(self.text[start:end]) for start, end in zip(bounds, bounds[1:], strict=False)]
-        tags = [*(tag for _, tag in self.tags), ""]
-        return "".join(part.replace("\n", markup.line_break) + tag for part, tag in zip(parts, tags, strict=True))
+        replaced = self.tagged_breaks()  # <br> stands in place of the space after it
+        written = []
+        for start, end, tag in zip(bounds, bounds[1:], [*(tag for _, tag in self.tags), ""], strict=False):
+            part = _FOREIGN_TAG.sub(_look_alike, markup.escape(self.text[start + (start in replaced) : end]))
+            written += [part.replace("\n", markup.line_break), tag]
+        return "".join(written)
+
+    def tagged_breaks(self) -> set[int]:
+        """The positions of the spaces and line breaks that are written as ``<br>`` or the like."""
+        return {at for at, tag in self.tags if _LINE_BREAK.fullmatch(tag) and self.text[at : at + 1].isspace()}
+
+    def style_at(self, position: int) -> Style:
+        """The style of the character at ``position``."""
+        voice, italic, colours = "", False, [""]
+        for tag in (tag for at, tag in self.tags if at <= position):
+            if speaker := _VOICE.match(tag):
+                voice = html.unescape(speaker[1] or "").strip()
+            if switch := _ITALIC.search(tag):
+                italic = not (switch["off"] or switch["zero"])
+            if element := _COLOURED_ELEMENT.match(tag):
+                colours = (colours[:-1] or [""]) if element[1] else [*colours, colours[-1]]
+            if colour := _COLOUR.search(tag):
+                colours[-1] = "".join(colour.groups("")).lower()
+        return Style(voice, "" if colours[-1] in _WHITE else colours[-1], italic)
+
+    def with_break(self, gap: Span) -> "StyledText":
+        """Put a line break in place of the space between two words, or between two characters that have none."""
+        start, end = gap
+        tags = [(position + (start == end < position), tag) for position, tag in self.tags]
+        return StyledText(f"{self.text[:start]}\n{self.text[end:]}", tags)
 
     def replace(self, span: Span, new: str) -> "StyledText":
         """Put ``new`` in place of a span. Tags inside it go to the words that are as far into the new text."""
@@ -80,8 +147,16 @@ class StyledText:
         return StyledText(self.text[:start] + new + self.text[end:], tags)
 
 
-def _squeeze(text: str) -> str:
-    return re.sub(r"\s+", lambda spaces: "\n" if "\n" in spaces[0] else " ", text)
+def _extended(text: str, more: str) -> str:
+    """Append ``more`` with its entities read. A run of white space, even across a tag, becomes one character."""
+    head = text.rstrip()
+    tail = text[len(head) :] + _ENTITY.sub(lambda entity: html.unescape(entity[0]), more)
+    return (head + re.sub(r"\s+", lambda spaces: "\n" if "\n" in spaces[0] else " ", tail)).lstrip()
+
+
+def _look_alike(tag: re.Match[str]) -> str:
+    """Text that only looks like a tag, changed so that nothing reads it as one."""
+    return {"<": "‹", "\\": "\\\u2060"}.get(tag[0][0], "(") + tag[0][1:]
 
 
 def _merged(tags: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -97,13 +172,13 @@ def _merged(tags: list[tuple[int, str]]) -> list[tuple[int, str]]:
 
 def _carry(tags: Iterable[tuple[int, str]], old: str, new: str) -> Iterable[tuple[int, str]]:
     """A tag before a word stays before one, and any other stays after one, so that no pair closes on nothing."""
-    words = list(re.finditer(r"\S+", old))
-    ends = [word.end() for word in words]
-    edges = [edge for word in re.finditer(r"\S+", new) for edge in word.span()]  # even: starts; odd: ends
+    words = find_words(old)
+    ends = [end for _, end in words]
+    edges = [edge for word in find_words(new) for edge in word]  # even: starts; odd: ends
     edge = 0
     for position, tag in tags:
         number = bisect_left(ends, position)
-        follows = any(map(str.isalnum, old[words[number].start() : position])) or position == ends[number]
+        follows = any(map(str.isalnum, old[words[number][0] : position])) or position == ends[number]
         share = round((number + follows) * (len(edges) // 2) / len(words))
         edge = max(2 * share - 1, edge | 1) if follows else max(min(2 * share, len(edges) - 2), edge + edge % 2)
         yield edges[min(edge, len(edges) - 1)], tag

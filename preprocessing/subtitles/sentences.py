@@ -1,98 +1,169 @@
-"""Finding sentences in subtitles: cues split into speakers' turns and fragments, and fragments join across cues."""
+"""Joining the pieces of sentences across cues, and telling who speaks each sentence."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from .formats import Cue
-from .markup import Span, StyledText
+from ..capitals import in_capitals, normal_case
+from ..sentences import END, OPENERS
+from .cues import Cue
+from .layout import UNSPACED
+from .markup import Span, Style, StyledText
+from .turns import one_turn_per_line, pieces, read_lines  # noqa: F401 (the first is part of this module's interface)
 
 MAX_PAUSE_MS = 2_500  # inside one sentence
 MAX_CUES = 6  # for one sentence
+_MAX_DOUBTFUL_PAUSE_MS = 1_000  # before a capital, which may or may not start a sentence
 _MAX_OVERLAP_MS = 500
 _MAX_JOINED_CHARS = 500  # more than a screen holds, so no piece of speech
+_MAIN_COLOUR_SHARE = 0.9  # a colour that covers more of a file is its style, and no speaker's
 
-_END = r"""[.?!…。？！؟।]["'“”„«»‘’)\]]*"""
-_DASH = r"(?:[-‐–—](?!\d)|>>)"
-_VOICE = re.compile(r"<v[ .]")
-_TURN = re.compile(rf"\n(?={_DASH}|[^\W\da-z]{{2,}}[ \w]{{,12}}:|[♪♫])|(?:{_END}|[\])♪♫])( )(?={_DASH})|[\])♪♫](\n)")
-_SPEECH = re.compile(rf"(?:{_DASH}|[♪♫ ]|# )*(.*?)(?:[♪♫ ]| #)*")
-_SENTENCE_BREAK = re.compile(rf"(?<!\S)(\S+?{_END}) (?=[\"„“»«¿¡]?(\w))")
-_SHORT_FORMS = "Prof|Capt|Col|Gen|Rev|Mme|Mlle|Sra|usw|etc|ca"  # those without a vowel need no list
-_ABBREVIATION = re.compile(rf"\W*(?:\d+|\w|\w+\.\w+|[B-DF-HJ-NP-TV-Z]?[b-df-hj-np-tv-xz]+|{_SHORT_FORMS})\.|.*\.\.")
-_FINISHED = re.compile(rf"(?:{_END}|[\])])$")
-_LEADING_DOTS, _TRAILING_DOTS = re.compile(r"(?:\.\.+|…) ?"), re.compile(r" ?(?:(?<!\.)\.\.+|…)$")
+_FINISHED = re.compile(rf"(?:{END}|[\])])$")
+_COMMAS = tuple(",;，、；،")
+# Dots or a dash at the end of a cue: the sentence either goes on in the next cue or is broken off.
+_TRAILING_MARK = re.compile(r" ?(?:(?<!\.)\.\.+|(?<!…)…+|(?<![-–—])(?:--+|[–—]+))$| -$")
+_LEADING_DOTS = re.compile(r"(?:\.\.+|…+) ?")
+_CREDIT = re.compile(
+    r"©|(?:copyright|untertitel|übersetz|subtitle|subs\b|translat|sync|caption)\w*(?::|.* (?:von|by|des|im) )", re.I
+)
+_TIME_CAPTION = re.compile(r"(?:\w+ ){1,3}(?:später|zuvor|früher|danach|later|earlier|ago)", re.I)
+_CAPITAL_ANYWHERE = frozenset(["i", "sie", "ihr", "ihre", "ihren", "ihrem", "ihrer", "ihnen"])
 
 
 @dataclass(frozen=True)
 class Fragment:
-    """As much of one sentence as one cue holds, without dialogue dashes or musical notes."""
+    """As much of one sentence as one cue holds, without dialogue dashes, labels or musical notes."""
 
     cue: int
     span: Span
     text: str
     starts_turn: bool  # it follows a dash or another speaker
+    turn: tuple[int, int] = (0, 0)  # its cue, and how often the speaker has changed in that cue
+    name: str = ""  # of its speaker, from a label, voice or actor
+    mark: str = ""  # "-" if dashes or colours set its turn apart, or ">>" if that holds until the next such mark
+    style: Style = Style()
+    sung: bool = False
+    is_sound: bool = False
 
 
-def one_turn_per_line(styled: StyledText) -> StyledText:
-    """Keep or make a line break where the speaker changes, and nowhere else."""
-    text = list(styled.text.replace("\n", " "))
-    breaks = [turn.end() - 1 for turn in _TURN.finditer(styled.text)]
-    breaks += [at for position, tag in styled.tags if _VOICE.match(tag) for at in (position - 1, position)]
-    for position in breaks:
-        if 0 < position < len(text) and text[position] == " ":
-            text[position] = "\n"
-    return StyledText("".join(text), styled.tags)
+def ordinary_words(texts: Iterable[str]) -> frozenset[str]:
+    """The words that a file has in lower case, and never with a capital inside a sentence."""
+    text = "\n".join(texts)
+    capitalised = {word.lower() for word in re.findall(r"(?<=[\w,] )\w+", text) if word[0].isupper()}
+    return frozenset(filter(str.islower, re.findall(r"\w+", text))) - capitalised - _CAPITAL_ANYWHERE
 
 
-def find_sentences(cues: Sequence[Cue], texts: Sequence[StyledText]) -> list[list[Fragment]]:
-    """The fragments of each sentence, in the order of speech. ``texts`` have one turn per line."""
+def find_sentences(
+    cues: Sequence[Cue], texts: Sequence[StyledText], labels: Collection[str] = ()
+) -> list[list[Fragment]]:
+    """The fragments of each sentence, in the order of speech and in normal case. ``texts`` have one turn per line."""
+    openers = OPENERS | ordinary_words(styled.text for styled in texts)
 
     def may_continue(before: Fragment, after: Fragment) -> bool:
         first, second = cues[before.cue], cues[after.cue]
-        follows = first.start < second.start and -_MAX_OVERLAP_MS <= second.start - first.end <= MAX_PAUSE_MS
+        pause = second.start - first.end
+        follows = first.start < second.start and -_MAX_OVERLAP_MS <= pause <= MAX_PAUSE_MS
         if not follows or max(len(before.text), len(after.text)) > _MAX_JOINED_CHARS:
             return False
-        if _surely_continues(before, after):
-            return True
-        return not (_FINISHED.search(before.text) or after.starts_turn or before.text.isupper() != after.text.isupper())
-
-    tracks: dict[str, list[Fragment]] = defaultdict(list)
-    for number in sorted(range(len(cues)), key=lambda number: cues[number].start):
-        for fragment in _fragments(number, texts[number].text):
-            voices = [tag for at, tag in texts[number].tags if at <= fragment.span[0] and _VOICE.match(tag)]
-            tracks[voices[-1] if voices else cues[number].track].append(fragment)
+        if before.name and after.name and before.name != after.name:
+            return False
+        likely = pause <= _MAX_DOUBTFUL_PAUSE_MS and _likely_continues(before, after, openers)
+        return likely or _surely_continues(before, after)
 
     sentences = []
+    tracks: dict[str, list[Fragment]] = defaultdict(list)
+    for number in sorted(range(len(cues)), key=lambda number: cues[number].start):
+        for fragment in _fragments(number, cues[number], texts[number], labels):
+            if fragment.is_sound:  # it interrupts no sentence
+                sentences.append([fragment])
+            else:
+                tracks[fragment.style.voice or cues[number].track].append(fragment)
+
     for run in (run for fragments in tracks.values() for run in _runs(fragments, may_continue)):
         # A capital may be a name or a German noun. But where no full stop comes soon, as in lyrics, it starts a unit.
         is_sentence = len(run) <= MAX_CUES and _FINISHED.search(run[-1].text)
         for part in [run] if is_sentence else _runs(run, _surely_continues):
             sentences += [_without_dots(part[first : first + MAX_CUES]) for first in range(0, len(part), MAX_CUES)]
-    return sorted(sentences, key=lambda sentence: (cues[sentence[0].cue].start, sentence[0].cue, sentence[0].span))
+    sentences.sort(key=lambda sentence: (cues[sentence[0].cue].start, sentence[0].cue, sentence[0].span))
+    return [_in_normal_case(sentence) for sentence in sentences]
 
 
-def _fragments(cue: int, text: str) -> Iterator[Fragment]:
-    for line in re.finditer(".+", text):
-        speech = _SPEECH.fullmatch(text, *line.span())
-        assert speech  # every part of the pattern is optional
-        start, end = speech.span(1)
-        breaks = [
-            found.end(1)
-            for found in _SENTENCE_BREAK.finditer(text, start, end)
-            if found[2].isupper() and not _ABBREVIATION.fullmatch(found[1])
-        ]
-        for first, last in zip([start, *(at + 1 for at in breaks)], [*breaks, end], strict=True):
-            if any(map(str.isalpha, text[first:last])):
-                yield Fragment(cue, (first, last), text[first:last], starts_turn=first == start > 0)
+def find_speakers(sentences: Sequence[Sequence[Fragment]]) -> list[str]:
+    """Each sentence's speaker: a name, a colour, ``turn N`` where only a change of speaker is known, or nothing."""
+    colours = Counter(sentence[0].style.colour for sentence in sentences)
+    spellings: dict[str, str] = {}  # OTTO is Otto
+    turns: dict[tuple[int, int], str] = {}
+    speakers, lasting = [], ""
+    for number, sentence in enumerate(sentences, 1):
+        first = sentence[0]
+        if first.is_sound:
+            speakers.append("")
+            continue
+        name = next((fragment.name for fragment in sentence if fragment.name), "")
+        colour = first.style.colour if colours[first.style.colour] <= _MAIN_COLOUR_SHARE * len(sentences) else ""
+        speaker = (
+            spellings.setdefault(name.casefold(), name)
+            or turns.get(first.turn)
+            or (colour and f"colour {colour}")
+            or (f"turn {number}" if first.mark else lasting)
+        )
+        if not name and first.turn not in turns and speaker == turns.get((first.cue, first.turn[1] - 1)):
+            speaker = f"turn {number}"  # a dash within one colour
+        turns.update((fragment.turn, speaker) for fragment in sentence)
+        lasting = speaker if first.mark == ">>" or speaker == lasting else ""
+        speakers.append(speaker)
+    return speakers
+
+
+def _fragments(number: int, cue: Cue, styled: StyledText, labels: Collection[str]) -> Iterator[Fragment]:
+    lines = read_lines(styled.text, labels)
+    styles = [styled.style_at(line.speech[0]) for line in lines]
+    is_dialogue = any(line.dash for line in lines) or len({style.colour for style in styles}) > 1
+    changes, name = 0, cue.actor
+    for row, (line, style) in enumerate(zip(lines, styles, strict=True)):
+        above = styles[row - 1] if row else style
+        if row and (line.dash or line.name or (style.voice, style.colour) != (above.voice, above.colour)):
+            # The actor or voice of the whole cue cannot be the second speaker in it too.
+            changes, name = changes + 1, style.voice if style.voice != above.voice else ""
+        name = line.name or (name if row else style.voice or name)
+        mark = ">>" if line.dash.startswith(">") else "-" * is_dialogue
+        for span, is_sound in pieces(styled.text, line):
+            starts_turn = span[0] == line.speech[0] and bool(row or line.dash)
+            text = styled.text[slice(*span)]
+            yield Fragment(number, span, text, starts_turn, (number, changes), name, mark, style, line.sung, is_sound)
 
 
 def _surely_continues(before: Fragment, after: Fragment) -> bool:
+    """A small letter, a comma, or dots on both sides say that the sentence goes on."""
     is_small = next(filter(str.isalpha, after.text)).islower()
-    if _TRAILING_DOTS.search(before.text):
+    if _TRAILING_MARK.search(before.text):
         return is_small or bool(_LEADING_DOTS.match(after.text))
-    return not _FINISHED.search(before.text) and (is_small or (before.text[-1] in ",;" and not after.starts_turn))
+    if _FINISHED.search(before.text):
+        return False
+    return is_small or (before.text.endswith(_COMMAS) and _same_source(before, after))
+
+
+def _likely_continues(before: Fragment, after: Fragment, openers: Collection[str]) -> bool:
+    """A capital with no punctuation before it is taken for a name or a German noun, unless something says no."""
+    if _FINISHED.search(before.text) or _TRAILING_MARK.search(before.text) or before.text.endswith("-"):
+        return False
+    if not _same_source(before, after) or before.style.italic != after.style.italic or before.sung:
+        return False
+    if in_capitals(before.text) != in_capitals(after.text) or re.match(UNSPACED, before.text[-1]):
+        return False
+    if _CREDIT.match(before.text) or _CREDIT.match(after.text) or _TIME_CAPTION.fullmatch(before.text):
+        return False
+    if in_capitals(before.text) or before.text.lower() == before.text.upper():  # case tells nothing
+        return True
+    is_title = not any(word.islower() for word in before.text.split())  # "Berlin, 1989"
+    return not is_title and re.findall(r"\w+", after.text)[0].lower() not in openers
+
+
+def _same_source(before: Fragment, after: Fragment) -> bool:
+    """Whether nothing marks ``after`` as another speaker's, or as song after speech."""
+    is_new = after.starts_turn or after.name not in ("", before.name)
+    return not is_new and (before.style.colour, before.sung) == (after.style.colour, after.sung)
 
 
 def _runs(fragments: list[Fragment], joins: Callable[[Fragment, Fragment], bool]) -> list[list[Fragment]]:
@@ -106,12 +177,20 @@ def _runs(fragments: list[Fragment], joins: Callable[[Fragment, Fragment], bool]
 
 
 def _without_dots(sentence: list[Fragment]) -> list[Fragment]:
-    """Dots that only say that the sentence goes on in the next cue belong to the cue, not to the sentence."""
+    """Dots or dashes that only say that the sentence goes on in the next cue belong to the cue, not to the sentence."""
     trimmed = []
     for number, fragment in enumerate(sentence, 1):
         leading = _LEADING_DOTS.match(fragment.text) if number > 1 else None
-        trailing = _TRAILING_DOTS.search(fragment.text) if number < len(sentence) else None
+        trailing = _TRAILING_MARK.search(fragment.text) if number < len(sentence) else None
         first, last = leading.end() if leading else 0, trailing.start() if trailing else len(fragment.text)
         span = fragment.span[0] + first, fragment.span[0] + last
         trimmed.append(replace(fragment, span=span, text=fragment.text[first:last]))
     return trimmed
+
+
+def _in_normal_case(sentence: list[Fragment]) -> list[Fragment]:
+    if not in_capitals(" ".join(fragment.text for fragment in sentence)):
+        return sentence
+    first, *others = sentence
+    others = [replace(other, text=normal_case(f"A {other.text}")[2:]) for other in others]  # inside a sentence
+    return [replace(first, text=normal_case(first.text)), *others]

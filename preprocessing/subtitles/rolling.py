@@ -1,0 +1,76 @@
+"""Text that is spoken once but shown by several cues: rolling captions, and signs in layers or frame by frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .cues import Cue
+from .markup import Markup, StyledText
+
+_FLASH_MS = 50  # too short to read, so a cue of this length only bridges two others
+_MAX_GAP_MS = 50  # between two cues of which the second scrolls the first
+
+
+@dataclass(frozen=True)
+class Showing:
+    """All or one line of what a cue shows."""
+
+    spoken: int  # which of the spoken cues has these words
+    written: str  # with the markup that they have here
+    is_echo: bool  # an earlier cue has shown them
+    is_line: bool  # they roll, so they must stay one line
+
+
+def unroll(cues: Sequence[Cue], markup: Markup) -> tuple[list[Cue], list[list[Showing]]]:
+    """Cues that hold each spoken line once, and for each cue of the file, which of them it shows.
+
+    An ordinary cue is its own spoken cue. One that shares only some lines with a neighbour is taken line by line.
+    """
+    lines = [cue.text.split(markup.line_break) for cue in cues]
+    words = [tuple(StyledText.parse(line, markup).text for line in cue_lines) for cue_lines in lines]
+    echoes = _find_echoes(cues, words)
+    by_line: set[int] = set()
+    for number, (earlier, count) in reversed(echoes.items()):
+        if number in by_line or count < max(len(words[number]), len(words[earlier])):
+            by_line |= {number, earlier}
+
+    spoken: list[Cue] = []
+    shown: list[list[Showing]] = [[] for _ in cues]
+    for number in sorted(range(len(cues)), key=lambda number: cues[number].start):
+        cue = cues[number]
+        earlier, count = echoes.get(number, (number, 0))
+        is_line = number in by_line or earlier in by_line
+        parts = lines[number] if is_line else [cue.text]
+        count = min(count, len(parts))
+        repeated = shown[earlier][-count:] if count else []
+        shown[number] = [Showing(old.spoken, part, True, is_line) for old, part in zip(repeated, parts, strict=False)]
+        for row in range(count, len(parts)):
+            shown[number].append(Showing(len(spoken), parts[row], False, is_line))
+            start, end = (
+                cue.start + (cue.end - cue.start) * at // (len(parts) - count) for at in (row - count, row - count + 1)
+            )
+            line = cue.text_line + (row if markup.line_break == "\n" else 0)
+            spoken.append(replace(cue, start=start, end=end, text=parts[row], text_line=line))
+        by_line |= {number} if is_line else set()
+    return spoken, shown
+
+
+def _find_echoes(cues: Sequence[Cue], words: list[tuple[str, ...]]) -> dict[int, tuple[int, int]]:
+    """In order of time, each cue that starts with the last lines of an earlier cue: that cue, and how many lines."""
+    echoes: dict[int, tuple[int, int]] = {}
+    first_layer: dict[tuple[int, tuple[str, ...]], int] = {}
+    last_on_track: dict[str, int] = {}
+    for number in sorted(range(len(cues)), key=lambda number: cues[number].start):
+        cue, own = cues[number], words[number]
+        if not any(own):
+            continue
+        if (layer := first_layer.setdefault((cue.start, own), number)) != number:
+            echoes[number] = layer, len(own)
+        elif (earlier := last_on_track.get(cue.track)) is not None and cue.start - cues[earlier].end <= _MAX_GAP_MS:
+            before = words[earlier]
+            count = next((n for n in range(min(len(own), len(before)), 0, -1) if own[:n] == before[-n:]), 0)
+            flashes = min(cue.end - cue.start, cues[earlier].end - cues[earlier].start) <= _FLASH_MS
+            said_again = own == before and not flashes  # "No!" and then "No!"
+            if any(own[:count]) and not said_again:
+                echoes[number] = earlier, count
+        last_on_track[cue.track] = number
+    return echoes
