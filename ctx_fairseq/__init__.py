@@ -18,10 +18,10 @@ __all__ = ["Translator", "register"]
 
 
 def register() -> None:
-    """Register the task, the model and the criterion with fairseq. Calling it again does nothing."""
+    """Register the task, the models and the criterion, and start `compat`'s safeguards. It may be called again."""
     compat.import_fairseq_quietly()
-    for name in ("models", "criterions", "tasks"):
-        importlib.import_module(f"{__name__}.{name}")
+    compat.register_plugin()
+    compat.activate()
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ from omegaconf import OmegaConf
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, atomic_path
 
+from .compat import activate
 from .data.lexicon import Lexicon
 from .identity import Identity
 
@@ -30,6 +31,7 @@ def checkpoint_paths(checkpoints: StrPath | Sequence[StrPath]) -> list[str]:
 
 
 def read_checkpoint(path: StrPath) -> dict[str, Any]:
+    activate()
     return checkpoint_utils.load_checkpoint_to_cpu(checkpoint_paths([path])[0])
 
 

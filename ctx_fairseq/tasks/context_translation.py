@@ -18,6 +18,8 @@ from torch import Tensor
 
 from ctx_preprocessing.errors import InputError
 
+from ..checkpoints import save_checkpoint
+from ..compat import activate
 from ..data.batches import Collation
 from ..data.dataset import WindowDataset
 from ..data.dictionary import ContextDictionary
@@ -52,8 +54,10 @@ class ContextTranslationTask(TranslationTask):
 
     cfg: ContextTranslationConfig
     hub_interface = ContextHubInterface
+    save_checkpoint = staticmethod(save_checkpoint)
 
     def __init__(self, cfg: ContextTranslationConfig) -> None:
+        activate()
         super().__init__(cfg, ContextDictionary(is_source=True), ContextDictionary(is_source=False))
         self.root = cfg._get_parent() if hasattr(cfg, "_get_parent") else None  # the other groups of flags
         refusals.check_task_flags(cfg, self.root)

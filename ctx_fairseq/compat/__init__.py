@@ -1,0 +1,39 @@
+"""Changes to fairseq 0.12.2 and its dependencies. They are made in memory, in two stages.
+
+1. Importing fairseq gets only what it needs to run on current Python, torch and numpy (`hook`, `mends`). The file
+   ``ctx_fairseq_startup.pth`` sees to that for every program in the environment.
+2. `activate` adds what ctx_fairseq itself promises (`activation`, `training`). It is called when our task, one
+   of our commands or one of our checkpoints is used, and lasts until the process ends.
+
+Nothing in this package imports torch or fairseq until it is called.
+"""
+
+import importlib
+import sys
+
+from .activation import activate
+from .hook import Finder, finish_import
+from .mends import register_plugin
+
+__all__ = ["PACKAGE", "Finder", "activate", "import_fairseq_quietly", "install", "register_plugin"]
+
+PACKAGE = "ctx_fairseq"
+
+
+def install() -> None:
+    """Make sure that fairseq is mended and the plugin registered, also where the start-up hook is not installed."""
+    if "fairseq" in sys.modules:
+        finish_import()
+    elif Finder not in sys.meta_path:
+        sys.meta_path.insert(0, Finder)
+
+
+def import_fairseq_quietly() -> None:
+    """Import fairseq without letting it configure the root logger, which it does unless that has a handler."""
+    import logging
+
+    logging.root.addHandler(handler := logging.NullHandler())
+    try:
+        importlib.import_module("fairseq")
+    finally:
+        logging.root.removeHandler(handler)
