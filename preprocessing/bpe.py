@@ -9,6 +9,8 @@ from functools import lru_cache
 from subword_nmt.apply_bpe import check_vocab_and_split, encode
 from subword_nmt.learn_bpe import get_pair_statistics, update_pair_statistics
 
+from .errors import InputError
+
 Merge = tuple[str, str]
 _Symbols = tuple[str, ...]
 
@@ -65,14 +67,17 @@ class Segmenter:
     """Splits a word into pieces, all but the last ending in ``@@``.
 
     A piece outside ``vocabulary``, unless that is empty, is split again, as by ``apply-bpe --vocabulary``.
+    ``attached_end`` is False for codes in subword-nmt's version 0.1, where ``</w>`` starts as a symbol of its own.
     """
 
-    def __init__(self, merges: Sequence[Merge], vocabulary: Iterable[str] = ()) -> None:
+    def __init__(self, merges: Sequence[Merge], vocabulary: Iterable[str] = (), attached_end: bool = True) -> None:
         self.merges = list(merges)
         self.vocabulary = frozenset(vocabulary)
+        self.attached_end = attached_end
+        version = (0, 2) if attached_end else (0, 1)
         ranks = {pair: rank for rank, pair in reversed(list(enumerate(self.merges)))}
         self._parts = {left + right: (left, right) for left, right in ranks}
-        self._merge = lru_cache(_CACHED_WORDS)(lambda word: encode(word, ranks, {}, None, SEPARATOR, (0, 2), cache={}))
+        self._merge = lru_cache(_CACHED_WORDS)(lambda word: encode(word, ranks, {}, None, SEPARATOR, version, cache={}))
 
     def restricted(self, vocabulary: Iterable[str]) -> "Segmenter":
         """The same merges with another vocabulary. A word that either has merged is not merged again."""
@@ -84,9 +89,36 @@ class Segmenter:
         symbols = self._merge(word)
         if self.vocabulary:
             symbols = check_vocab_and_split(symbols, self._parts, self.vocabulary, SEPARATOR)
+            if not symbols[-1]:  # version 0.1's "</w>" was split off
+                symbols.pop()
         return (*[symbol + SEPARATOR for symbol in symbols[:-1]], symbols[-1])
 
 
 def join_pieces(pieces: Iterable[str]) -> list[str]:
     """Undo the splitting. A word that the pieces leave unfinished ends where they do."""
     return "".join(piece[:-2] if piece.endswith(SEPARATOR) else piece + " " for piece in pieces).split()
+
+
+def word_starts(pieces: Sequence[str]) -> list[tuple[int, str]]:
+    """The index of each word's first piece, and the word. A piece that ends in ``@@`` is joined to the next."""
+    words: list[tuple[int, str]] = []
+    continued = False
+    for index, piece in enumerate(pieces):
+        start, text = words.pop() if continued else (index, "")
+        continued = len(piece) > len(SEPARATOR) and piece.endswith(SEPARATOR)
+        words.append((start, text + (piece.removesuffix(SEPARATOR) if continued else piece)))
+    return words
+
+
+def parse_merges(text: str, where: str) -> list[Merge]:
+    """Read stored merges, one on each line. ``where`` names the file in an error."""
+    rows = [line.split() for line in text.splitlines()]
+    if any(not is_usable(row) for row in rows):
+        raise InputError(f"{where}: damaged BPE codes")
+    return [(left, right) for left, right in rows]
+
+
+def is_usable(merge: Sequence[str]) -> bool:
+    """Whether these are two symbols without white space, and no longer together than a word that is learned from."""
+    has_two = len(merge) == 2 and " ".join(merge).split() == list(merge)
+    return has_two and len("".join(merge)) <= LONGEST_LEARNED_WORD + len("</w>")

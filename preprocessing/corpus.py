@@ -1,14 +1,14 @@
 """Parallel corpora as they come: text files, the OPUS zip and WMT's XML, with their document boundaries."""
 
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from .documents import is_blank
+from .documents import clean, is_blank
 from .errors import InputError
 from .files import StrPath, decode_lines, read_lines
 from .limits import MAX_LINE_CHARS
@@ -30,6 +30,9 @@ class Corpus(Protocol):
         """Whether the corpus names its documents, so that having only one is no oversight."""
 
     def __iter__(self) -> Iterator[Pair]: ...
+
+    def speakers(self) -> Iterator[str]:
+        """Each pair's speaker, or "" if unknown. Nothing at all if the corpus has no ``.speakers`` file."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def open_corpus(path: StrPath, source_lang: str, target_lang: str, encoding: str
             raise InputError(f"{path}: holds no file that ends in .{lang}")
         hint = f"; give the prefix, {path.with_suffix('')}" if path.is_file() else ""
         raise InputError(f"{path}.{lang}: no such file, plain or .gz{hint}")
-    return _AlignedFiles(source, target, find("docids") or find("ids"))
+    return _AlignedFiles(source, target, find("docids") or find("ids"), find("speakers"))
 
 
 def document_labels(file: TextFile) -> Iterator[str]:
@@ -71,11 +74,27 @@ def document_labels(file: TextFile) -> Iterator[str]:
         yield "" if is_blank(line) else line.strip()
 
 
+def speaker_labels(file: TextFile, blanks: Sequence[bool]) -> Iterator[str]:
+    """One label for each line of a text, given which lines are blank. Blank lines at the end need not match."""
+    for number, (line, text_is_blank) in enumerate(zip_longest(file.lines(), blanks), 1):
+        label = clean(line or "").strip()
+        if label and text_is_blank:
+            raise InputError(f"{file.name}:{number}: a speaker for a blank line; it is out of step with the text")
+        if (label and text_is_blank is None) or (line is None and not text_is_blank):
+            raise InputError(
+                f"{file.name}:{number}: has {sum(1 for _ in file.lines()):,} lines, but the text has {len(blanks):,}; "
+                "give one speaker for each line, and a blank line where the text has one"
+            )
+        if text_is_blank is not None:
+            yield label
+
+
 @dataclass(frozen=True)
 class _AlignedFiles:
     source: TextFile
     target: TextFile
     labels: TextFile | None
+    speaker_file: TextFile | None
 
     @property
     def is_labelled(self) -> bool:
@@ -97,6 +116,13 @@ class _AlignedFiles:
             yield Pair(source, target, starts or label != previous, label)
             starts, previous = False, label
 
+    def speakers(self) -> Iterator[str]:
+        if self.speaker_file:
+            rows = zip(self.source.lines(), self.target.lines(), strict=False)
+            blanks = [is_blank(source) and is_blank(target) for source, target in rows]
+            labels = speaker_labels(self.speaker_file, blanks)
+            yield from (label for label, blank in zip(labels, blanks, strict=True) if not blank)
+
 
 @dataclass(frozen=True)
 class _Documents:
@@ -107,6 +133,9 @@ class _Documents:
         for label, pairs in self.documents:
             for number, (source, target) in enumerate(pairs):
                 yield Pair(source, target, number == 0, label)
+
+    def speakers(self) -> Iterator[str]:
+        return iter(())
 
 
 def _aligned(files: list[TextFile], columns: Iterable[Iterator[str]]) -> Iterator[tuple[str, ...]]:

@@ -56,7 +56,11 @@ class Detokenizer:
         self._moses = MosesDetokenizer("" if lang == "cs" else lang)  # sacremoses' Czech rule for "-li" raises
 
     def __call__(self, tokens: Sequence[str]) -> str:
-        text = " ".join(capitalise(tokens))
+        return self.join(capitalise(tokens))
+
+    def join(self, tokens: Sequence[str]) -> str:
+        """Put spaces where people write them, and leave the case as it is."""
+        text = " ".join(tokens)
         for pattern, replacement in self._elisions:
             text = pattern.sub(replacement, text)
         text = self._moses.detokenize(text.split(), unescape=False)

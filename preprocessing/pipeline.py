@@ -1,20 +1,18 @@
-"""One language's way from a raw line to subword pieces, and back."""
+"""The paper's tokenization: Moses' normaliser, tokenizer and truecaser, then byte-pair encoding."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from .bpe import LONGEST_LEARNED_WORD, SEPARATOR, Segmenter, join_pieces
+from .bpe import Segmenter, join_pieces, parse_merges, word_starts
 from .documents import drop_invisible
-from .errors import InputError
 from .stored import checked_as, newest
+from .tokenization import NOT_TEXT
 from .truecaser import Truecaser
 
 if TYPE_CHECKING:  # importing sacremoses takes half a second, which training need not pay
     from .detokenizer import Detokenizer
     from .tokenizer import Tokenizer
-
-_NOT_TEXT = frozenset({"<s>", "<pad>", "</s>"})  # the tokenizer splits these where a user has typed them
 
 
 class Pipeline:
@@ -38,18 +36,11 @@ class Pipeline:
 
     def decode(self, pieces: Iterable[str]) -> str:
         """One line of finished text, from any pieces at all."""
-        return self._detokenizer(join_pieces(drop_invisible(piece) for piece in pieces if piece not in _NOT_TEXT))
+        return self._detokenizer(join_pieces(drop_invisible(piece) for piece in pieces if piece not in NOT_TEXT))
 
     @staticmethod
     def words(pieces: Sequence[str]) -> list[tuple[int, str]]:
-        """A piece that ends in ``@@`` is joined to the next."""
-        words: list[tuple[int, str]] = []
-        continued = False
-        for index, piece in enumerate(pieces):
-            start, text = words.pop() if continued else (index, "")
-            continued = len(piece) > len(SEPARATOR) and piece.endswith(SEPARATOR)
-            words.append((start, text + (piece.removesuffix(SEPARATOR) if continued else piece)))
-        return words
+        return word_starts(pieces)
 
     def to_state(self) -> dict[str, Any]:
         """Plain values. The lists are joined, because ``weights_only`` loads one long string far faster than many."""
@@ -71,10 +62,7 @@ class Pipeline:
         )
         segmenter = None
         if state["bpe_merges"] is not None:
-            merges = [tuple(line.split()) for line in state["bpe_merges"].splitlines()]
-            if any(len(pair) != 2 or len("".join(pair)) > LONGEST_LEARNED_WORD + len("</w>") for pair in merges):
-                raise InputError(f"{where}: damaged BPE codes")
-            segmenter = Segmenter(merges, state["bpe_vocabulary"].split())
+            segmenter = Segmenter(parse_merges(state["bpe_merges"], where), state["bpe_vocabulary"].split())
         return cls(state["lang"], Truecaser(state["cased_forms"].split()), segmenter)
 
     def __eq__(self, other: object) -> bool:
@@ -85,12 +73,18 @@ class Pipeline:
 
     @cached_property
     def _tokenizer(self) -> "Tokenizer":
-        from .tokenizer import Tokenizer
-
-        return Tokenizer(self.lang)
+        return moses_tokenizer(self.lang)
 
     @cached_property
     def _detokenizer(self) -> "Detokenizer":
         from .detokenizer import Detokenizer
 
         return Detokenizer(self.lang)
+
+
+@lru_cache(maxsize=2)
+def moses_tokenizer(lang: str) -> "Tokenizer":
+    """One tokenizer for each language of a pair, so that all its users share its cache of words."""
+    from .tokenizer import Tokenizer
+
+    return Tokenizer(lang)

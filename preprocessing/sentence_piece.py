@@ -17,10 +17,11 @@ from .errors import InputError
 from .files import StrPath
 from .limits import MAX_INPUT_BYTES, MAX_LINE_CHARS
 from .stored import checked_as, newest
+from .tokenization import NOT_TEXT
 
 _SPACE = "▁"
 _BYTE = re.compile("<0x([0-9A-F]{2})>")
-_NOT_TEXT = frozenset({"<s>", "<pad>", "</s>", "<unk>"})
+_NOT_TEXT = NOT_TEXT | {"<unk>"}
 # The library would read a typed "▁" as a space. It is given a control character instead, which no cleaned line holds,
 # and that character's byte is then replaced by the bytes of "▁".
 _STAND_IN, _STAND_IN_PIECE = "\x01", "<0x01>"

@@ -1,28 +1,19 @@
 """Speaker labels: a file with one label for each line of a text, blank where the text is or the speaker is unknown."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from .corpus import find_on_disk
-from .documents import clean, is_blank
-from .errors import InputError
+from .corpus import TextFile, find_on_disk, speaker_labels
+from .documents import is_blank
 from .files import StrPath, read_lines
 from .limits import MAX_LINE_CHARS
 
 
 def read_speakers(path: StrPath, lines: Sequence[str], encoding: str = "utf-8") -> list[str]:
     """The label of each of ``lines``, or "" if it has none. Blank lines at the end of either file do not count."""
-    labels = [clean(label).strip() for label in read_lines(path, encoding, MAX_LINE_CHARS)]
-    if any(labels[len(lines) :]) or not all(map(is_blank, lines[len(labels) :])):
-        raise InputError(
-            f"{path} has {len(labels):,} lines, but the text has {len(lines):,}; "
-            "give one speaker for each line, and a blank line where the text has one"
-        )
-    labels = labels[: len(lines)] + [""] * (len(lines) - len(labels))
-    for number, (label, line) in enumerate(zip(labels, lines, strict=True), 1):
-        if label and is_blank(line):
-            raise InputError(f"{path}:{number}: names a speaker where the text is blank; the files are out of step")
-    return labels
+    file = TextFile(str(path), partial(read_lines, path, encoding, MAX_LINE_CHARS))
+    return list(speaker_labels(file, [is_blank(line) for line in lines]))
 
 
 def speakers_beside(text_path: StrPath) -> Path | None:

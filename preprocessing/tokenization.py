@@ -11,7 +11,11 @@ from .stored import checked_as
 _KINDS = {
     "moses": "ctx_preprocessing.pipeline:Pipeline",
     "sentencepiece": "ctx_preprocessing.sentence_piece:SentencePiece",
+    "bpe": "ctx_preprocessing.imported_bpe:ImportedBPE",
 }
+
+NOT_TEXT = frozenset({"<s>", "<pad>", "</s>"})
+"""Symbols of fairseq's dictionary that a model may emit, and that `Tokenization.decode` leaves out."""
 
 
 class Tokenization(Protocol):

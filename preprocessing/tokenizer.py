@@ -17,8 +17,8 @@ def moses_language(lang: str) -> str:
     return lang.partition("_")[0].lower()
 
 
-class _Moses(MosesTokenizer):
-    """sacremoses rebuilds these sets of characters for every word that ends in a full stop."""
+class QuickMoses(MosesTokenizer):
+    """sacremoses' tokenizer, without rebuilding these sets of characters for every word that ends in a full stop."""
 
     def __init__(self, lang: str) -> None:
         super().__init__(lang)
@@ -43,7 +43,7 @@ class Tokenizer:
 
     def __init__(self, lang: str) -> None:
         self._normaliser = MosesPunctNormalizer(moses_language(lang), norm_quote_commas=False)
-        self._moses = _Moses(moses_language(lang))
+        self._moses = QuickMoses(moses_language(lang))
         self._alphanumeric = frozenset(self._moses.IsAlnum)
         self._prefixes = frozenset(self._moses.NONBREAKING_PREFIXES + self._moses.NUMERIC_ONLY_PREFIXES)
         self._cached = lru_cache(_CACHED_WORDS)(self._tokenize_word)

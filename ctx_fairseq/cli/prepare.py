@@ -17,7 +17,8 @@ from .paths import add_encoding_argument
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "A CORPUS is a PREFIX (for PREFIX.de and PREFIX.en, plain or .gz), an OPUS .zip or a WMT .xml. "
-        "Documents are marked by a blank line on both sides, by PREFIX.docids or by OPUS's PREFIX.ids."
+        "Documents are marked by a blank line on both sides, by PREFIX.docids or by OPUS's PREFIX.ids. "
+        "PREFIX.speakers, if it exists, names the speaker of each line."
     )
     add = parser.add_argument
     add("-s", "--source-lang", metavar="LANG", help="such as de")
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--valid", metavar="CORPUS", action="append", default=[], help="validation text")
     add("--test", metavar="CORPUS", action="append", default=[], help="test text; several become test, test1, ...")
     add("--out", metavar="DATA", required=True, help="the folder to make")
+    add("--clean", action="store_true", help="drop training pairs that are plainly not translations, and count them")
     add_encoding_argument(parser)
     add(
         "--workers", metavar="N", type=int, default=min(os.cpu_count() or 1, 8), help="processes (default: %(default)s)"
@@ -38,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--source-words", action="store_true", default=None, help="whole words on the source side, without BPE")
     add("--vocab-size", metavar="N", type=int, help="the most symbols in the source (or joint) dictionary")
     add("--min-count", metavar="N", type=int, help="to enter that dictionary (default: 1, or 2 with --source-words)")
+    add("--sentencepiece", metavar="N", type=int, help="learn one joint model of N pieces, in place of Moses and BPE")
+    add("--sentencepiece-model", metavar="FILE", help="use this SentencePiece model for both sides")
     add("--like", metavar="CKPT", help="reuse the vocabulary of a checkpoint or a data folder")
 
 
@@ -67,10 +71,9 @@ def run(args: argparse.Namespace) -> None:
         vocabulary = VocabularyOptions(**options)
     else:
         raise InputError("name the languages, as in -s de -t en")
-    summary = prepare(
-        corpora, args.out, source, target, vocabulary, encoding=args.encoding, workers=args.workers, progress=True
-    )
-    _print_summary(summary, args.out)
+    settings = {"encoding": args.encoding, "workers": args.workers, "clean": args.clean}
+    summary = prepare(corpora, args.out, source, target, vocabulary, progress=True, **settings)
+    _print_summary(summary, args.out, args.clean)
 
 
 def _stored_lexicon(path: str, source_lang: str | None, target_lang: str | None) -> Lexicon:
@@ -81,17 +84,22 @@ def _stored_lexicon(path: str, source_lang: str | None, target_lang: str | None)
     return read_lexicon(path)
 
 
-def _print_summary(summary: Summary, out: str) -> None:
+def _print_summary(summary: Summary, out: str, clean: bool) -> None:
     rows = [["split", "kept", "dropped", "documents"]]
     rows[0] += [f"{lang} {column}" for lang in summary.symbols for column in ("pieces", "unknown")]
     notes = []
     for name, split in summary.splits.items():
-        dropped = split.half_blank if name == "train" else 0
+        dropped = split.half_blank + sum(split.cleaned.values()) if name == "train" else 0
         rows.append([name, f"{split.units:,}", f"{dropped:,}", f"{split.documents:,}"])
         for pieces, unknown in zip(split.pieces, split.unknown, strict=True):
             rows[-1] += [f"{pieces:,}", f"{unknown / max(pieces, 1):.2%}"]
         if split.half_blank:
             notes.append(f"{name}: pairs blank on one side, {'dropped' if dropped else 'kept'}: {split.half_blank:,}")
+        if clean and name == "train":
+            counts = [f"{name}: dropped by --clean, {rule}: {count:,}" for rule, count in split.cleaned.items()]
+            notes += counts or [f"{name}: --clean dropped nothing"]
+        if split.speakers:
+            notes.append(f"{name}: distinct speakers: {split.speakers:,}")
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ctx_preprocessing.pipeline import Pipeline
+from ctx_preprocessing.tokenization import Tokenization
 
 from .indexed import RowWriter
 from .lexicon import EOS, SPECIAL_SYMBOLS, UNK
-from .spool import Spool
+from .spool import Spool, Stages
 from .units import spellings_prefix
 
 
@@ -35,13 +35,13 @@ class _Table:
         return values, np.diff(places[np.cumsum(lengths)], prepend=0)
 
 
-def binarize(spool: Spool, pipeline: Pipeline | None, symbols: list[str], prefix: Path) -> tuple[int, int]:
+def binarize(spool: Spool, pipeline: Tokenization | None, symbols: list[str], prefix: Path) -> tuple[int, int]:
     """Write the ids, and the spellings if any piece is unknown. Returns the numbers of pieces and of unknown ones."""
     known = {symbol: number for number, symbol in enumerate(symbols) if symbol not in SPECIAL_SYMBOLS}
-    ids, spellings = _Table(), _Table()
+    stages, ids, spellings = Stages(pipeline), _Table(), _Table()
     total = unknown = 0
     for code, word, starts_sentence, count in spool.types():
-        pieces = pipeline.split(pipeline.truecaser.recase(word, starts_sentence)) if pipeline else (word,)
+        pieces = stages.pieces(word, starts_sentence)
         missing = [piece + " " for piece in pieces if piece not in known]
         ids.put(code, [known.get(piece, UNK) for piece in pieces])
         spellings.put(code, "".join(missing).encode())

@@ -15,7 +15,7 @@ from ctx_preprocessing.stored import newest, read_json, read_json_as
 from ctx_preprocessing.tokenization import Tokenization, load_tokenization
 
 from .document_index import document_index_path, read_document_index, starts_from_labels, write_document_index
-from .indexed import index_path, values_path
+from .indexed import Rows, RowWriter, index_path, values_path
 from .lexicon import SPECIAL_SYMBOLS, Frame, Lexicon
 from .units import StoredUnits
 
@@ -43,7 +43,8 @@ class DataFolder:
         source, target = self._languages(source_lang, target_lang)
         symbols = self._symbols(source), self._symbols(target)
         frame = Frame.from_state((self.manifest or {}).get("frame"), str(self.path / MANIFEST))
-        self.lexicon = Lexicon(source, target, *symbols, self._pipeline(source), self._pipeline(target), frame)
+        pipelines = self._pipelines()
+        self.lexicon = Lexicon(source, target, *symbols, pipelines.get(source), pipelines.get(target), frame)
 
     def has_split(self, name: str) -> bool:
         return self._find(name) is not None
@@ -58,7 +59,9 @@ class DataFolder:
                 raise InputError(f"{stem}: {len(source):,} source units, but {len(target):,} target units")
         index = document_index_path(stem)
         if is_ours or index.exists():
-            return Split(source, target, read_document_index(index, len(source)))
+            has_speakers = self.manifest is not None and name in self.manifest.get("speakers", ())
+            speakers = _read_speakers(stem, len(source)) if has_speakers else None
+            return Split(source, target, read_document_index(index, len(source)), speakers)
         logger.warning("%s has no document index, so it is one document; ctx-fairseq index adds one", stem)
         return Split(source, target, np.zeros(1, dtype=np.int64))
 
@@ -116,16 +119,23 @@ class DataFolder:
             raise InputError(f"{path}: truncated or edited ({len(symbols)} symbols instead of {size})")
         return symbols
 
-    def _pipeline(self, lang: str) -> Tokenization | None:
-        state = self.manifest["pipelines"].get(lang) if self.manifest else None
-        return None if state is None else load_tokenization(state, str(self.path / MANIFEST))
+    def _pipelines(self) -> dict[str, Tokenization]:
+        """By language. A joint one is stored once, and the other language has the first one's name in its place."""
+        loaded: dict[str, Tokenization] = {}
+        for lang, state in (self.manifest["pipelines"] if self.manifest else {}).items():
+            is_joint = isinstance(state, str) and state in loaded
+            loaded[lang] = loaded[state] if is_joint else load_tokenization(state, str(self.path / MANIFEST))
+        return loaded
 
 
 def write_lexicon(folder: Path, lexicon: Lexicon, counts: tuple[Mapping[str, int], ...], **notes: Any) -> None:
     """Write fairseq's two dictionaries, with the given counts, and the manifest, with ``notes`` added."""
     langs = lexicon.source_lang, lexicon.target_lang
     symbols = dict(zip(langs, (lexicon.source_symbols, lexicon.target_symbols), strict=True))
-    pipelines = dict(zip(langs, (lexicon.source_pipeline, lexicon.target_pipeline), strict=True))
+    pipelines = zip(langs, (lexicon.source_pipeline, lexicon.target_pipeline), strict=True)
+    states: dict[str, Any] = {lang: pipeline.to_state() for lang, pipeline in pipelines if pipeline}
+    if len(states) == 2 and states[langs[0]] == states[langs[1]]:
+        states[langs[1]] = langs[0]
     for lang, count in zip(langs, counts, strict=True):
         with write_text(folder / f"dict.{lang}.txt") as stream:
             stream.writelines(f"{symbol} {count.get(symbol, 0)}\n" for symbol in symbols[lang][len(SPECIAL_SYMBOLS) :])
@@ -134,11 +144,25 @@ def write_lexicon(folder: Path, lexicon: Lexicon, counts: tuple[Mapping[str, int
         "splits": {},
         **notes,
         "symbols": {lang: len(symbols[lang]) for lang in langs},
-        "pipelines": {lang: pipeline.to_state() for lang, pipeline in pipelines.items() if pipeline},
+        "pipelines": states,
         "frame": lexicon.frame.to_state(),
     }
     with write_text(folder / MANIFEST) as stream:
         json.dump(manifest, stream, ensure_ascii=False, indent=1)
+
+
+def write_speakers(stem: Path, speakers: np.ndarray) -> None:
+    """Store `Split.speakers` as one row. ``stem`` is a split with its language pair, such as ``DATA/train.de-en``."""
+    writer = RowWriter(Path(f"{stem}.speakers"), int(speakers.max()) + 1)
+    writer.add(speakers, np.array([len(speakers)]))
+    writer.finish()
+
+
+def _read_speakers(stem: Path, units: int) -> np.ndarray:
+    speakers = Rows(Path(f"{stem}.speakers")).values
+    if len(speakers) != units:
+        raise InputError(f"{stem}.speakers.bin: made for {len(speakers):,} units, but the split has {units:,}")
+    return speakers
 
 
 def _read_manifest(path: Path) -> dict[str, Any] | None:

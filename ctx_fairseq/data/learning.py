@@ -1,22 +1,29 @@
-"""Learning a lexicon from the training split: truecasers, then BPE codes, then dictionaries."""
+"""Learning a lexicon from the training split: a SentencePiece model, or truecasers, BPE codes and dictionaries."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from itertools import chain, islice
+from typing import Any
 
 from tqdm import tqdm
 
 from ctx_preprocessing.bpe import Merge, Segmenter, learn_merges
 from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import StrPath
 from ctx_preprocessing.parallel import ordered_map
 from ctx_preprocessing.pipeline import Pipeline
+from ctx_preprocessing.sentence_piece import SentencePiece
 from ctx_preprocessing.truecaser import Truecaser
 
 from .lexicon import SPECIAL_SYMBOLS, Lexicon
 from .spool import Spool
 
 logger = logging.getLogger(__name__)
+
+_SENTENCEPIECE_PAIRS = 500_000  # at most, to learn from: the library holds its text in memory
+_SENTENCEPIECE_SIZES = range(261, 1_000_001)  # the least holds the special symbols, the 256 bytes and "▁"
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class VocabularyOptions:
     source_words: bool = False
     vocab_size: int | None = None
     min_count: int | None = None
+    sentencepiece: int | None = None
+    sentencepiece_model: StrPath | None = None
 
     def __post_init__(self) -> None:
         lowest = {"bpe_merges": 0, "bpe_threshold": 0, "vocab_size": len(SPECIAL_SYMBOLS) + 1, "min_count": 1}
@@ -37,12 +46,42 @@ class VocabularyOptions:
                 raise InputError(f"--{name.replace('_', '-')} {value}: must be at least {least}")
         if self.joint_bpe and self.source_words:
             raise InputError("--joint-bpe splits both sides alike, and --source-words splits only one; choose either")
+        if self.sentencepiece is not None and self.sentencepiece not in _SENTENCEPIECE_SIZES:
+            least, most = _SENTENCEPIECE_SIZES[0], _SENTENCEPIECE_SIZES[-1]
+            raise InputError(f"--sentencepiece {self.sentencepiece}: must be from {least} to {most:,}; try 8000")
+        given = [f"--{f.name.replace('_', '-')}" for f in fields(self) if getattr(self, f.name) != f.default]
+        if len(given) > 1 and given[-1].startswith("--sentencepiece"):
+            raise InputError(f"{given[0]} conflicts with {given[-1]}, which gives one joint model and its dictionary")
+
+    def to_state(self) -> dict[str, Any]:
+        """What a folder records. Newer options are left out unless set, so that the first release's folders match."""
+        return {name: value for name, value in asdict(self).items() if value or not name.startswith("sentencepiece")}
+
+
+def sentencepiece_lexicon(langs: tuple[str, str], model: SentencePiece) -> Lexicon:
+    """One dictionary for both sides, with every piece of the model, so that no later text can have an unknown one."""
+    symbols = [*SPECIAL_SYMBOLS, *model.pieces()]
+    return Lexicon(*langs, symbols, symbols, model, model)
+
+
+def learn_sentencepiece(langs: tuple[str, str], pairs: Iterable[tuple[str, str]], count: int, size: int) -> Lexicon:
+    """Learn ``size`` pieces from both sides of ``count`` pairs, or from an even sample if they are very many."""
+    sample = islice(pairs, 0, None, 1 + count // _SENTENCEPIECE_PAIRS)
+    lexicon = sentencepiece_lexicon(langs, SentencePiece.learn(list(chain.from_iterable(sample)), size))
+    if (found := len(lexicon.source_symbols)) < size:
+        logger.warning("--sentencepiece %d: the training text gives only %d pieces", size, found)
+    return lexicon
+
+
+def unlearned_pipelines(langs: tuple[str, str]) -> list[Pipeline]:
+    """Moses alone, which fills the spools that `learn_lexicon` learns the truecasers and BPE codes from."""
+    return [Pipeline(lang, Truecaser([]), None) for lang in langs]
 
 
 def learn_lexicon(
     langs: tuple[str, str], spools: list[Spool], options: VocabularyOptions, workers: int, progress: bool
 ) -> tuple[Lexicon, tuple[Counter[str], Counter[str]]]:
-    """Returns the lexicon, and how often each symbol occurs on either side."""
+    """Learn a lexicon for Moses and BPE. Returns it, and how often each symbol occurs on either side."""
     truecasers = [Truecaser.train(spool.inside) for spool in spools]
     words = [_truecased_counts(spool, truecaser) for spool, truecaser in zip(spools, truecasers, strict=True)]
 

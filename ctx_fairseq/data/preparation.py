@@ -1,8 +1,8 @@
 """``prepare``: from raw parallel text to a data folder.
 
-The corpora are read twice. The first reading checks them, so that a fault shows before the work. The second tokenizes
-them into spools, from which the lexicon is learned and the ids are written. Memory grows with the number of distinct
-words, and by a few bytes per line.
+A first reading checks the corpora (`survey`), so that a fault shows before the work. Another tokenizes them into
+spools, from which the ids are written. A SentencePiece model is learned before that reading, and truecasers and BPE
+codes after it. Memory grows with the number of distinct words, and by a few bytes per line.
 """
 
 import hashlib
@@ -10,28 +10,33 @@ import json
 import logging
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from ctx_preprocessing.corpus import Corpus, open_corpus
-from ctx_preprocessing.documents import is_blank
+from ctx_preprocessing.corpus import open_corpus
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
 from ctx_preprocessing.folders import atomic_folder, is_vacant
 from ctx_preprocessing.parallel import ordered_map
+from ctx_preprocessing.sentence_piece import SentencePiece
+from ctx_preprocessing.tokenization import Tokenization
 
 from .binarize import binarize
 from .document_index import document_index_path, write_document_index
-from .folder import MANIFEST, DataFolder, write_lexicon
-from .learning import VocabularyOptions, learn_lexicon
-from .lexicon import Lexicon
-from .spool import Chunk, Spool, tokenize_chunk
+from .folder import MANIFEST, DataFolder, write_lexicon, write_speakers
+from .learning import VocabularyOptions, learn_lexicon, learn_sentencepiece, sentencepiece_lexicon, unlearned_pipelines
+from .lexicon import Frame, Lexicon
+from .round_trip import SAMPLE_LINES, RoundTrip, round_trips, warn_of_losses
+from .spool import Chunk, Spool, Stages
+from .survey import Survey, survey
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +53,8 @@ class SplitSummary:
     half_blank: int  # pairs that are blank on one side: dropped from train, and kept in the other splits
     pieces: list[int]
     unknown: list[int]
+    cleaned: dict[str, int] = field(default_factory=dict)  # pairs that each rule of --clean dropped
+    speakers: int = 0  # distinct labels
 
 
 @dataclass(frozen=True)
@@ -57,14 +64,10 @@ class Summary:
     reused: bool = False  # whether the folder was there already
 
 
-@dataclass
-class _Survey:
-    """What the first reading finds."""
-
-    units: int = 0
-    half_blank: int = 0
-    starts: list[int] = field(default_factory=list)
-    digest: str = ""
+class _Job(NamedTuple):
+    split: str
+    pairs: list[tuple[str, str]]
+    sample: list[tuple[str, str]]  # those of the pairs that are also decoded again, as a check
 
 
 def prepare(
@@ -77,52 +80,60 @@ def prepare(
     encoding: str = "utf-8",
     workers: int = 1,
     progress: bool = False,
+    clean: bool = False,
 ) -> Summary:
     """Write the folder ``out``, with a split for each name in ``corpora``.
 
-    ``vocabulary`` is a lexicon to reuse, or says how to learn one from the split ``train``. If ``out`` was already made
-    from the same text in the same way it is left as it is; anything else under that name is an error.
+    ``vocabulary`` is a lexicon to reuse, or says how to learn one from the split ``train``. ``clean`` drops the pairs
+    of that split that are plainly not translations. If ``out`` was already made from the same text in the same way it
+    is left as it is; anything else under that name is an error.
     """
     langs, vocabulary = (source_lang, target_lang), vocabulary or VocabularyOptions()
+    if isinstance(vocabulary, VocabularyOptions) and vocabulary.sentencepiece_model is not None:
+        vocabulary = sentencepiece_lexicon(langs, SentencePiece.from_file(vocabulary.sentencepiece_model))
     _check_request(corpora, langs, vocabulary)
+    if clean and "train" not in corpora:
+        raise InputError("--clean drops pairs from --train only, and there is none")
     opened = {name: open_corpus(path, *langs, encoding) for name, path in corpora.items()}
     bar = partial(tqdm, unit=" pairs", unit_scale=True, leave=False, disable=None if progress else True)
 
-    def survey() -> tuple[dict[str, _Survey], str]:
-        found = {name: _survey(name, corpora[name], opened[name], bar) for name in opened}
-        settings = vocabulary.to_state() if isinstance(vocabulary, Lexicon) else asdict(vocabulary)
-        request = json.dumps([langs, settings, {name: found[name].digest for name in found}], sort_keys=True)
-        return found, hashlib.sha256(request.encode()).hexdigest()
+    def survey_all() -> dict[str, Survey]:
+        return {
+            name: survey(corpora[name], corpus, bar(corpus, desc=f"checking {name}"), name == "train", clean)
+            for name, corpus in opened.items()
+        }
 
     if not is_vacant(out) and (Path(out) / MANIFEST).is_file():
-        return _reuse(DataFolder(out), survey()[1])
+        return _reuse(DataFolder(out), _origin(langs, vocabulary, clean, survey_all()))
 
     with atomic_folder(out) as folder, ExitStack() as stack:
-        surveys, fingerprint = survey()
+        surveys = survey_all()
+        workers = min(workers, 1 + sum(found.units for found in surveys.values()) // _PAIRS_PER_WORKER)
         spools = {
             name: [Spool(stack.enter_context(tempfile.TemporaryFile(dir=folder))) for _ in langs] for name in opened
         }
-        total = sum(found.units for found in surveys.values())
-        workers = min(workers, 1 + total // _PAIRS_PER_WORKER)
-        is_segmented = isinstance(vocabulary, Lexicon) and vocabulary.source_pipeline is None
-        tokenize = partial(_tokenize, (None, None) if is_segmented else langs)
-        with bar(desc="tokenizing", total=total) as meter:
-            for name, chunks in ordered_map(tokenize, _jobs(opened), workers):
-                for spool, chunk in zip(spools[name], chunks, strict=True):
-                    spool.add(chunk)
-                meter.update(len(chunks[0].lengths))
+        fill_spools = partial(_fill_spools, spools, surveys, langs, workers, bar)
 
         counts: tuple[Mapping[str, int], ...] = ({}, {})
         if isinstance(vocabulary, Lexicon):
             lexicon = vocabulary
+            fill_spools([lexicon.source_pipeline, lexicon.target_pipeline])
+        elif vocabulary.sentencepiece:
+            train = surveys["train"]
+            pairs = bar(train.pairs(), desc="learning SentencePiece", total=train.units)
+            lexicon = learn_sentencepiece(langs, pairs, train.units, vocabulary.sentencepiece)
+            fill_spools([lexicon.source_pipeline, lexicon.target_pipeline])
+            counts = (sum((spool.counts() for spool in spools["train"]), Counter()),) * 2
         else:
+            fill_spools(unlearned_pipelines(langs))
             lexicon, counts = learn_lexicon(langs, spools["train"], vocabulary, workers, progress)
 
         names = bar(opened, desc="writing", unit=" splits", unit_scale=False)
         splits = {name: _write_split(folder, name, surveys[name], spools[name], lexicon) for name in names}
-        options = None if isinstance(vocabulary, Lexicon) else asdict(vocabulary)
+        options = None if isinstance(vocabulary, Lexicon) else vocabulary.to_state()
         described = {name: asdict(split) for name, split in splits.items()}
-        write_lexicon(folder, lexicon, counts, fingerprint=fingerprint, options=options, splits=described)
+        origin = _origin(langs, vocabulary, clean, surveys)
+        write_lexicon(folder, lexicon, counts, **origin, options=options, splits=described)
     return Summary(splits, {source_lang: len(lexicon.source_symbols), target_lang: len(lexicon.target_symbols)})
 
 
@@ -145,60 +156,101 @@ def _check_request(
         logger.warning("--like has no truecaser or BPE codes, so the text is taken as already segmented")
 
 
-def _units(name: str, corpus: Corpus) -> Iterator[tuple[str, str]]:
-    for source, target, _, _ in corpus:
-        if name != "train" or not (is_blank(source) or is_blank(target)):
-            yield source, target
+def _fill_spools(
+    spools: Mapping[str, list[Spool]],
+    surveys: Mapping[str, Survey],
+    langs: tuple[str, str],
+    workers: int,
+    bar: "partial[tqdm]",
+    tokenizations: Sequence[Tokenization | None],
+) -> None:
+    """Tokenize every split, and warn if the tokenizations cannot give the text back."""
+    source, target = tokenizations
+    stages = [Stages(source)] * 2 if source is target else [Stages(source), Stages(target)]
+    total = sum(found.units for found in surveys.values())
+    jobs = _jobs(surveys, sample_step=1 + total // SAMPLE_LINES)
+    trips: list[list[RoundTrip]] = [[], []]
+    with bar(desc="tokenizing", total=total) as meter:
+        for name, sides in ordered_map(partial(_tokenize, stages), jobs, workers):
+            for side, (chunk, new_trips) in enumerate(sides):
+                spools[name][side].add(chunk)
+                trips[side] += new_trips
+            meter.update(len(chunk.lengths))
+    for lang, side_trips in zip(langs, trips, strict=True):
+        warn_of_losses(lang, side_trips)
 
 
-def _survey(name: str, path: StrPath, corpus: Corpus, bar: "partial[tqdm]") -> _Survey:
-    found, digest, waiting = _Survey(), hashlib.sha256(), False
-    for source, target, starts_document, _ in bar(corpus, desc=f"checking {name}"):
-        digest.update(f"{starts_document:d}{source}\n{target}\n".encode())
-        waiting = waiting or starts_document
-        if is_blank(source) or is_blank(target):
-            found.half_blank += 1
-            if name == "train":
-                continue
-        if waiting:
-            found.starts.append(found.units)
-        found.units, waiting = found.units + 1, False
-    if not found.units:
-        raise InputError(f"{path}: holds no pair of lines with text")
-    if len(found.starts) == 1 and not corpus.is_labelled:
-        logger.warning("%s has no document boundaries (blank lines, .ids or .docids), so it is one document", path)
-    found.digest = digest.hexdigest()
-    return found
-
-
-def _jobs(corpora: Mapping[str, Corpus]) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    for name, corpus in corpora.items():
-        units = _units(name, corpus)
+def _jobs(surveys: Mapping[str, Survey], sample_step: int) -> Iterator[_Job]:
+    done = 0
+    for name, found in surveys.items():
+        units = found.pairs()
         while pairs := list(islice(units, _CHUNK_PAIRS)):
-            yield name, pairs
+            yield _Job(name, pairs, pairs[-done % sample_step :: sample_step])
+            done += len(pairs)
 
 
-def _tokenize(langs: tuple[str | None, ...], job: tuple[str, list[tuple[str, str]]]) -> tuple[str, list[Chunk]]:
-    name, pairs = job
-    return name, [tokenize_chunk([pair[side] for pair in pairs], lang) for side, lang in enumerate(langs)]
+def _tokenize(sides: list[Stages], job: _Job) -> tuple[str, list[tuple[Chunk, list[RoundTrip]]]]:
+    results = []
+    for side, stages in enumerate(sides):
+        chunk = stages.chunk([pair[side] for pair in job.pairs])
+        results.append((chunk, round_trips(stages.tokenization, (pair[side] for pair in job.sample))))
+    return job.split, results
 
 
-def _write_split(folder: Path, name: str, found: _Survey, spools: list[Spool], lexicon: Lexicon) -> SplitSummary:
+def _write_split(folder: Path, name: str, found: Survey, spools: list[Spool], lexicon: Lexicon) -> SplitSummary:
     stem = folder / f"{name}.{lexicon.source_lang}-{lexicon.target_lang}"
     source = binarize(spools[0], lexicon.source_pipeline, lexicon.source_symbols, Path(f"{stem}.{lexicon.source_lang}"))
     target = binarize(spools[1], lexicon.target_pipeline, lexicon.target_symbols, Path(f"{stem}.{lexicon.target_lang}"))
     write_document_index(document_index_path(stem), found.starts, found.units)
-    return SplitSummary(
-        found.units, len(found.starts), found.half_blank, [source[0], target[0]], [source[1], target[1]]
-    )
+    speakers = 0
+    if found.speakers is not None:
+        write_speakers(stem, found.speakers)
+        speakers = int(found.speakers.max())
+    pieces, unknown = [source[0], target[0]], [source[1], target[1]]
+    return SplitSummary(found.units, len(found.starts), found.half_blank, pieces, unknown, found.cleaned, speakers)
 
 
-def _reuse(folder: DataFolder, fingerprint: str) -> Summary:
+def _origin(
+    langs: tuple[str, str], vocabulary: VocabularyOptions | Lexicon, clean: bool, surveys: Mapping[str, Survey]
+) -> dict[str, Any]:
+    """The manifest's record of what a folder is made from. A request of the first release keeps its fingerprint."""
+    settings = _lexicon_settings(vocabulary) if isinstance(vocabulary, Lexicon) else vocabulary.to_state()
+    if clean:
+        settings["clean"] = True
+    request = json.dumps([langs, settings, {name: found.digest for name, found in surveys.items()}], sort_keys=True)
+    return {
+        "fingerprint": hashlib.sha256(request.encode()).hexdigest(),
+        "speakers": {
+            name: hashlib.sha256(found.speakers.tobytes()).hexdigest()
+            for name, found in surveys.items()
+            if found.speakers is not None
+        },
+    }
+
+
+def _lexicon_settings(lexicon: Lexicon) -> dict[str, Any]:
+    """A lexicon's content in the layout of format version 1, whichever version is the newest."""
+    settings: dict[str, Any] = {"format_version": 1}
+    for side in ("source", "target"):
+        pipeline = getattr(lexicon, f"{side}_pipeline")
+        state = pipeline and {**pipeline.to_state(), "format_version": 1}
+        settings[f"{side}_pipeline"] = state and {key: value for key, value in state.items() if key != "kind"}
+        settings[f"{side}_lang"] = getattr(lexicon, f"{side}_lang")
+        settings[f"{side}_symbols"] = "\n".join(getattr(lexicon, f"{side}_symbols"))
+    if lexicon.frame != Frame():
+        settings["frame"] = lexicon.frame.to_state()
+    return settings
+
+
+def _reuse(folder: DataFolder, origin: dict[str, Any]) -> Summary:
     manifest = folder.manifest or {}
-    if manifest.get("fingerprint") != fingerprint:
+    speakers = manifest.get("speakers", origin["speakers"])
+    if manifest.get("fingerprint") != origin["fingerprint"] or speakers != origin["speakers"]:
         raise InputError(
             f"{folder.path} was prepared from other text or with other flags; remove it or choose another name"
         )
+    if origin["speakers"] and "speakers" not in manifest:
+        logger.warning("%s is from a release that stored no speakers; for those, prepare a new folder", folder.path)
     for name in manifest["splits"]:
         folder.split(name)  # raises if it has been damaged since
     try:

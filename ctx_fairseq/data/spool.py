@@ -1,17 +1,19 @@
 """A tokenized corpus as numbers in a scratch file, so that every later step handles each distinct word once.
 
-A token's *code* is twice its word's number, plus one if it starts a sentence. That is all that truecasing depends on.
+A spool holds words, which `Stages` cuts from lines and later turns into pieces. A word's *code* is twice its number,
+plus one if it starts a sentence, which is all that truecasing depends on.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import count
-from typing import IO
+from itertools import chain, count
+from typing import IO, Any
 
 import numpy as np
 
+from ctx_preprocessing.pipeline import Pipeline, moses_tokenizer
+from ctx_preprocessing.tokenization import Tokenization, load_tokenization
 from ctx_preprocessing.truecaser import sentence_starts, uninformative
 
 
@@ -25,9 +27,38 @@ class Chunk:
     inside: dict[str, int]  # counts inside sentences, in order of first appearance there, for the truecaser
 
 
+class Stages:
+    """A tokenization as two stages: lines to words, and each distinct word to its pieces.
+
+    Any tokenization can do all its work in the first, and with None the text is already in pieces. Moses leaves
+    truecasing and BPE to the second, which is faster and lets both be learned from the spool in between.
+    """
+
+    def __init__(self, tokenization: Tokenization | None) -> None:
+        self.tokenization = tokenization
+
+    def chunk(self, lines: list[str]) -> Chunk:
+        if isinstance(self.tokenization, Pipeline):
+            return tokenize_chunk(lines, self.tokenization.lang)
+        rows = list(map(self.tokenization.encode if self.tokenization else str.split, lines))
+        return _numbered(list(chain.from_iterable(rows)), [len(row) for row in rows], [], [])
+
+    def pieces(self, word: str, starts_sentence: bool) -> Sequence[str]:
+        if isinstance(self.tokenization, Pipeline):
+            return self.tokenization.split(self.tokenization.truecaser.recase(word, starts_sentence))
+        return (word,)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker process rebuilds the tokenization from its stored state, so it need not be picklable."""
+        return {"state": self.tokenization and self.tokenization.to_state()}
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        self.tokenization = pickled["state"] and load_tokenization(pickled["state"])
+
+
 def tokenize_chunk(lines: list[str], lang: str | None) -> Chunk:
-    """Tokenize raw lines, or with no ``lang`` split segmented lines at their spaces."""
-    tokenize = _tokenizer(lang) if lang else str.split
+    """Tokenize raw lines by Moses' rules, or with no ``lang`` split segmented lines at their spaces."""
+    tokenize = moses_tokenizer(lang) if lang else str.split
     tokens: list[str] = []
     inside: list[str] = []
     starts: list[int] = []
@@ -40,6 +71,10 @@ def tokenize_chunk(lines: list[str], lang: str | None) -> Chunk:
         for position in reversed(uninformative(row)):
             del row[position]
         inside += row
+    return _numbered(tokens, lengths, starts, inside)
+
+
+def _numbered(tokens: list[str], lengths: list[int], starts: list[int], inside: Iterable[str]) -> Chunk:
     numbers: dict[str, int] = defaultdict(count().__next__)
     codes = 2 * np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens))
     codes[starts] += 1
@@ -72,16 +107,13 @@ class Spool:
         for code, occurrences in zip(codes.tolist(), self._counts[codes].tolist(), strict=True):
             yield code, words[code >> 1], bool(code & 1), occurrences
 
+    def counts(self) -> Counter[str]:
+        """How often each word occurs."""
+        return Counter(dict(zip(self._numbers, self._counts.reshape(-1, 2).sum(1).tolist(), strict=True)))
+
     def chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The codes and the line lengths, as they were added."""
         self._scratch.seek(0)
         for tokens, lines in self._shapes:
             values = np.frombuffer(self._scratch.read(4 * (tokens + lines)), np.int32)
             yield values[:tokens], values[tokens:]
-
-
-@lru_cache(maxsize=2)
-def _tokenizer(lang: str) -> Callable[[str], list[str]]:
-    from ctx_preprocessing.tokenizer import Tokenizer  # slow to import, and only the workers need it
-
-    return Tokenizer(lang)

@@ -121,7 +121,7 @@ def test_any_truncated_file_is_named(ours):
 @pytest.mark.parametrize(
     "name, old, new, message",
     [
-        ("prepared.json", b'"format_version": 1', b'"format_version": 2', "format version 2.*upgrade"),
+        ("prepared.json", b'"format_version": 2', b'"format_version": 9', "format version 9.*upgrade"),
         ("train.de-en.documents.json", b'"format_version": 1', b'"format_version": 2', "format version 2.*upgrade"),
         ("train.de-en.documents.json", b"[0, 3]", b"[3, 0]", "must rise from 0"),
         ("train.de-en.documents.json", b'"units": 6', b'"units": 7', "made for 7 units"),

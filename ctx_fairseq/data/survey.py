@@ -1,0 +1,73 @@
+"""The first reading of a corpus by ``prepare``: it finds any fault, and decides which pairs become units."""
+
+import hashlib
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import compress, count
+
+import numpy as np
+
+from ctx_preprocessing.cleaning import broken_rule
+from ctx_preprocessing.corpus import Corpus, Pair
+from ctx_preprocessing.documents import is_blank
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import StrPath
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Survey:
+    corpus: Corpus
+    kept: bytearray  # for each pair, whether it becomes a unit
+    units: int
+    starts: list[int]  # the first unit of each document
+    speakers: np.ndarray | None  # each unit's speaker as a number, 0 if unknown
+    half_blank: int  # pairs that are blank on one side
+    cleaned: dict[str, int]  # pairs that each cleaning rule dropped
+    digest: str  # of the text and its boundaries
+
+    def pairs(self) -> Iterator[tuple[str, str]]:
+        """Read the corpus again, for the source and the target of each unit."""
+        return (pair[:2] for pair in compress(self.corpus, self.kept))
+
+
+def survey(path: StrPath, corpus: Corpus, pairs: Iterable[Pair], is_train: bool, clean: bool) -> Survey:
+    """``pairs`` are those of ``corpus``, perhaps behind a progress bar.
+
+    Only training pairs are ever dropped: those that are blank on one side, and with ``clean`` those that break a
+    cleaning rule. With ``clean`` a dropped pair ends its document, so that no window joins the units round the gap.
+    """
+    kept, starts, cleaned, digest = bytearray(), [], Counter[str](), hashlib.sha256()
+    units = documents = half_blank = 0
+    clean, needs_start = clean and is_train, False
+    for source, target, starts_document, _ in pairs:
+        digest.update(f"{starts_document:d}{source}\n{target}\n".encode())
+        documents += starts_document
+        is_kept = True
+        if is_blank(source) or is_blank(target):
+            half_blank += 1
+            is_kept = not is_train
+        elif clean and (rule := broken_rule(source, target)):
+            cleaned[rule] += 1
+            is_kept = False
+        kept.append(is_kept)
+        needs_start = needs_start or starts_document or (clean and not is_kept)
+        if is_kept:
+            if needs_start:
+                starts.append(units)
+            units, needs_start = units + 1, False
+    if not units:
+        raise InputError(f"{path}: " + ("--clean drops every pair" if cleaned else "holds no pair of lines with text"))
+    if documents == 1 and not corpus.is_labelled:
+        logger.warning("%s has no document boundaries (blank lines, .ids or .docids), so it is one document", path)
+    speakers = _speaker_numbers(corpus, kept)
+    return Survey(corpus, kept, units, starts, speakers, half_blank, dict(cleaned.most_common()), digest.hexdigest())
+
+
+def _speaker_numbers(corpus: Corpus, kept: bytearray) -> np.ndarray | None:
+    numbers = defaultdict(count(1).__next__, {"": 0})
+    speakers = np.fromiter(map(numbers.__getitem__, compress(corpus.speakers(), kept)), "<i4")
+    return speakers if speakers.any() else None
