@@ -1,11 +1,21 @@
-"""The statistical tests and intervals."""
+"""The statistical tests and intervals.
+
+A difference between two systems is uncertain for two reasons: other test items would give another result, and so
+would other training seeds. `Runs` holds what is known of both, and `difference` adds them up.
+"""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
+from sacrebleu.significance import estimate_ci
+
+from .progress import progress
 
 SEED = 12345  # sacrebleu's
+ALPHA = 0.05  # a p-value below this is significant
 
 
 def chi_square(right_a: int, right_b: int, total: int) -> tuple[float, float]:
@@ -34,7 +44,8 @@ def resampled_sums(statistics: np.ndarray, samples: int, seed: int = SEED) -> np
     """
     rng, units = np.random.default_rng(seed), len(statistics)
     values = statistics.astype(np.float64)
-    return np.array([np.bincount(rng.choice(units, units), minlength=units) @ values for _ in range(samples)])
+    draws = progress(range(samples), "resampling", "samples")
+    return np.array([np.bincount(rng.choice(units, units), minlength=units) @ values for _ in draws])
 
 
 def paired_bootstrap_p(difference: float, resampled_differences: np.ndarray) -> float:
@@ -43,6 +54,109 @@ def paired_bootstrap_p(difference: float, resampled_differences: np.ndarray) -> 
         return 1.0
     spread = np.abs(resampled_differences)
     return float((np.sum(spread - spread.mean() > abs(difference)) + 1) / (len(spread) + 1))
+
+
+def ratio(totals: list[float]) -> float:
+    """The score of statistics that are a sum and a count."""
+    return totals[0] / totals[1] if totals[1] else 0.0
+
+
+def percentage(totals: list[float]) -> float:
+    return 100 * ratio(totals)
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """A system's score in each of its runs, and their mean on each bootstrap sample of the test items."""
+
+    scores: np.ndarray  # [runs]
+    resampled: np.ndarray  # [samples]; every system gets the same draws, which pairs the tests
+
+    @classmethod
+    def of(cls, statistics: Sequence[np.ndarray], score: Callable[[list[float]], float], samples: int) -> "Runs":
+        """``statistics`` has each run's [items, columns], and ``score`` turns their sum over items into a score."""
+        sums = resampled_sums(np.hstack(statistics), samples).reshape(samples, len(statistics), statistics[0].shape[1])
+        resampled = [math.fsum(map(score, sample)) / len(sample) for sample in sums.tolist()]
+        return cls(np.array([score(run.sum(axis=0).tolist()) for run in statistics]), np.array(resampled))
+
+    def __sub__(self, other: "Runs | float") -> "Runs":
+        """The difference run by run."""
+        if isinstance(other, Runs):
+            return Runs(self.scores - other.scores, self.resampled - other.resampled)
+        return Runs(self.scores - other, self.resampled - other)
+
+    @property
+    def is_resampled(self) -> bool:
+        return len(self.resampled) > 0
+
+    @property
+    def mean(self) -> float:
+        return float(self.scores.mean())
+
+    @property
+    def sd(self) -> float | None:
+        """The standard deviation between the runs; None for one run."""
+        return float(self.scores.std(ddof=1)) if len(self.scores) > 1 else None
+
+    @property
+    def half_interval(self) -> float | None:
+        """Half the 95% interval of the mean: sacrebleu's for one run, and with the seeds' part for several."""
+        if not self.is_resampled:
+            return None
+        if self.sd is None:
+            return float(estimate_ci(self.resampled)[1])
+        runs = len(self.scores)
+        return _tested(self.mean, self.resampled, self.sd**2 / runs, runs - 1).high - self.mean
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A difference, its 95% interval, and its two-sided p-value."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+    runs_agree: bool = True  # False if a model compared with itself goes up in one run and down in another
+
+
+def difference(system: Runs, baseline: Runs) -> Difference:
+    """How much higher ``system`` scores than ``baseline``, which was trained independently of it.
+
+    The seeds' part of the error has Student's t distribution. Its variance is the larger of the pooled and of Welch's
+    estimate, and its degrees of freedom are those of two groups as small as the smaller one, so that a few noisy runs
+    cannot hide behind many steady ones. A single run borrows the other system's variance. With one run on each side,
+    nothing is known about seeds, and p is sacrebleu's.
+    """
+    value, resampled = system.mean - baseline.mean, system.resampled - baseline.resampled
+    sizes = np.array([len(system.scores), len(baseline.scores)])
+    if sizes.max() == 1:
+        return replace(_tested(value, resampled), p=paired_bootstrap_p(value, resampled))
+    variances = np.array([system.sd or 0.0, baseline.sd or 0.0]) ** 2
+    pooled = np.average(variances, weights=sizes - 1)
+    variance = max((pooled / sizes).sum(), (variances / sizes).sum())
+    return _tested(value, resampled, variance, 2 * (sizes.min() - 1) or sizes.max() - 1)
+
+
+def own_difference(differences: Runs) -> Difference:
+    """The mean effect of a change to the same trained models, where only the test items vary by chance."""
+    agree = not differences.scores.min() < 0 < differences.scores.max()
+    return replace(_tested(differences.mean, differences.resampled), runs_agree=agree)
+
+
+def _tested(value: float, resampled: np.ndarray, seed_variance: float = 0.0, degrees: int = 1) -> Difference:
+    """Compare ``value`` with draws of its error, which is a normal part from the items plus a t part from the seeds."""
+    normal, student = _standard_draws(degrees)
+    errors = np.abs(resampled.std() * normal + math.sqrt(seed_variance) * student)
+    half = float(np.quantile(errors, 1 - ALPHA))
+    p = (np.count_nonzero(errors >= abs(value) - 1e-12) + 1) / (len(errors) + 1)  # rounding is no difference
+    return Difference(value, value - half, value + half, float(p))
+
+
+@cache
+def _standard_draws(degrees: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(SEED)
+    return rng.standard_normal(50_000), rng.standard_t(degrees, 50_000)
 
 
 @dataclass(frozen=True)

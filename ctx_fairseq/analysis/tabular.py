@@ -1,13 +1,15 @@
-"""A table as data, and its forms for a terminal, a spreadsheet and LaTeX. In each, users' text stays text."""
+"""A table as data, and its forms for a terminal, a spreadsheet, LaTeX and a notebook. Users' text stays text."""
 
 import csv
+import html
 import io
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 Cell = str | int | float | None
+P_VALUE = "#.3f"  # the format of a column of p-values: three decimals, but never 0.000
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,27 @@ class Table:
     rows: list[list[Cell]]
     notes: list[str] = field(default_factory=list)
     examples: dict[int, dict[str, str]] = field(default_factory=dict)  # row -> the explorer's filter for its examples
+    best: set[tuple[int, int]] = field(default_factory=set)  # cells, as (row, column)
+    significant: set[tuple[int, int]] = field(default_factory=set)  # cells that differ from the baseline at p < 0.05
+
+    def mark_best(self, cells: Iterable[tuple[int, int]]) -> None:
+        """Add the highest of ``cells`` to `best`, unless they are all equal."""
+        values = {(row, at): value for row, at in cells if isinstance(value := self.rows[row][at], int | float)}
+        if len(set(values.values())) > 1:
+            self.best.update(cell for cell, value in values.items() if value == max(values.values()))
 
     def formatted(self) -> list[list[str]]:
         """The headings and then the rows, as they are shown."""
         body = [[_format(cell, spec) for cell, (_, spec) in zip(row, self.columns, strict=True)] for row in self.rows]
         return [[printable(text) for text in row] for row in [[heading for heading, _ in self.columns], *body]]
+
+    def _repr_html_(self) -> str:
+        return to_html([self])
+
+
+def p_text(p: float) -> str:
+    """A p-value for a sentence: ``p = 0.032`` or ``p < 0.001``."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def printable(text: str) -> str:
@@ -73,10 +91,36 @@ def to_latex(tables: Sequence[Table]) -> str:
     return "\n".join(blocks)
 
 
+def to_html(tables: Sequence[Table]) -> str:
+    """For a notebook. The best figures are bold, and significant ones have a star."""
+    blocks = []
+    for table in tables:
+        headings, *rows = ([_html(text) for text in row] for row in table.formatted())
+        for row, column in table.significant:
+            rows[row][column] += "*"
+        for row, column in table.best:
+            rows[row][column] = f"<b>{rows[row][column]}</b>"
+        styles = [f'style="text-align:{"right" if spec else "left"}"' for _, spec in table.columns]
+        lines = [
+            "".join(f"<{tag} {style}>{cell}</{tag}>" for cell, style in zip(cells, styles, strict=True))
+            for tag, cells in [("th", headings), *(("td", row) for row in rows)]
+        ]
+        notes = [*table.notes, *["* p < 0.05"] * bool(table.significant)]
+        blocks.append(f"<table><caption>{_html(table.title)}</caption><tr>{'</tr><tr>'.join(lines)}</tr></table>")
+        blocks += [f"<p><small>{_html(note)}</small></p>" for note in notes]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'  # or $...$ would be typeset
+
+
+def _html(text: str) -> str:
+    return html.escape(printable(text))
+
+
 def _format(cell: Cell, spec: str) -> str:
     if cell is None:
         return ""
-    return cell if isinstance(cell, str) else format(cell, spec)
+    if isinstance(cell, str):
+        return cell
+    return "<0.001" if spec == P_VALUE and cell < 0.001 else format(cell, spec)
 
 
 def _width(text: str) -> int:

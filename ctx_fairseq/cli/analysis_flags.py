@@ -2,17 +2,26 @@
 
 import argparse
 import json
-from collections.abc import Callable, Sequence
-from typing import Any
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, TypeVar
 
+from ctx_fairseq.analysis.context_use.cxmi_results import Cxmi
 from ctx_fairseq.analysis.inputs.corpus import EvaluationSet
-from ctx_fairseq.analysis.inputs.systems import System, load
-from ctx_fairseq.analysis.quality.pronoun_rules import DEFAULT_RULES
+from ctx_fairseq.analysis.inputs.line_scores import read_line_scores
+from ctx_fairseq.analysis.inputs.systems import System, load, load_runs
+from ctx_fairseq.analysis.quality.controls import ContrastiveRun
+from ctx_fairseq.analysis.quality.evaluation import Evaluation
+from ctx_fairseq.analysis.quality.pronoun_rules import rules_for
 from ctx_fairseq.analysis.tabular import Table, to_csv, to_latex, to_text
+from ctx_preprocessing.errors import InputError
 
 from .paths import add_encoding_argument
 
 _RENDERERS = {"text": to_text, "csv": to_csv, "latex": to_latex}
+_Result = TypeVar("_Result")
 
 
 def at_least(minimum: int) -> Callable[[str], int]:
@@ -31,27 +40,102 @@ def add_corpus_arguments(parser: argparse.ArgumentParser, required: Sequence[str
 
 
 def add_rules_argument(parser: argparse.ArgumentParser) -> None:
-    text = "rules for another pronoun or language pair (default: German sie/Sie into English)"
-    parser.add_argument("--pronoun-rules", metavar="JSON", default=DEFAULT_RULES, help=text)
+    text = "rules for a pronoun; may be repeated (default: the built-in ones for de-en, en-de or en-fr)"
+    parser.add_argument("--pronoun-rules", metavar="JSON", action="append", default=[], help=text)
+
+
+def add_pair_argument(parser: argparse.ArgumentParser) -> None:
+    text = "the languages, as in en-de (default: from a dump, else from the files' endings, else de-en)"
+    parser.add_argument("--pair", metavar="SRC-TGT", help=text)
 
 
 def add_system_arguments(parser: argparse.ArgumentParser, required: Sequence[str] = ()) -> None:
-    text = "translations, one per line, or an attention dump; the first is the baseline"
-    parser.add_argument("hypotheses", metavar="HYP", nargs="+", help=text)
+    """The inputs of `load_evaluation`."""
+
+    def repeatable(flag: str, metavar: str | tuple[str, str], text: str) -> None:
+        nargs = "+" if isinstance(metavar, tuple) else None
+        parser.add_argument(flag, metavar=metavar, nargs=nargs, action="append", default=[], help=text)
+
+    text = "a system's translations, one per line, or its attention dump; the first system is the baseline"
+    parser.add_argument("hypotheses", metavar="HYP", nargs="*", help=text)
+    repeatable("--system", ("NAME FILE", "FILE"), "a system with a HYP for each of its runs, after those above")
     add_corpus_arguments(parser, required)
     text = "of the translations; --encoding is for the source and the reference (default: utf-8)"
     parser.add_argument("--hyp-encoding", metavar="ENCODING", default="utf-8", help=text)
+    add_pair_argument(parser)
     add_rules_argument(parser)
-    text = "samples of the paired bootstrap; 0 skips it (default: %(default)s)"
+    repeatable("--shuffled", ("NAME FILE", "FILE"), "each run's translations with `translate --shuffle-context`")
+    repeatable("--cxmi", "NAME=JSON", "what `ctx-fairseq cxmi -o` wrote for a system; repeat it for each run")
+    repeatable("--contrastive", "NAME=JSON", "what `ctx-fairseq contrastive --json` printed; repeat for runs and sets")
+    text = "an outside metric's scores for each run: the JSON of `comet-score --to_json`, or a number per line"
+    repeatable("--line-scores", ("METRIC NAME FILE", "FILE"), text)
+    text = "bootstrap samples; 0 skips the tests and the verdict (default: %(default)s)"
     parser.add_argument("--bootstrap", metavar="N", type=at_least(0), default=1000, help=text)
 
 
 def system_files(args: argparse.Namespace) -> list[str | None]:
-    return [*args.hypotheses, args.reference, args.source, args.pronoun_rules]
+    """Every file that `load_evaluation` may read."""
+    runs = [path for _, *paths in args.system + args.shuffled for path in paths]
+    scores = [path for values in args.line_scores for path in values[2:]]
+    results = [value[i + 1 :] for value in args.cxmi + args.contrastive for i, c in enumerate(value) if c == "="]
+    return [*args.hypotheses, *runs, *scores, *results, args.reference, args.source, *args.pronoun_rules]
 
 
 def load_systems(args: argparse.Namespace) -> tuple[EvaluationSet, list[System]]:
-    return load(args.hypotheses, args.reference, args.source, args.encoding, args.hyp_encoding)
+    runs = _grouped("--system", args.system)
+    for name, paths in runs.items():
+        if os.path.isfile(name) and name not in paths:
+            logging.warning("--system %s: this is taken as the system's name, not as one of its files", name)
+    return load(args.hypotheses, args.reference, args.source, args.encoding, args.hyp_encoding, runs, args.pair)
+
+
+def load_evaluation(args: argparse.Namespace) -> Evaluation:
+    """Read everything that `add_system_arguments` names."""
+    corpus, systems = load_systems(args)
+    by_name = {system.name: system for system in systems}
+
+    def results(flag: str, values: Sequence[str], read: Callable[[str], _Result]) -> dict[str, list[_Result]]:
+        found = defaultdict(list)
+        for value in values:  # both a name and a path may have "=" in them
+            name = max((name for name in by_name if value.startswith(f"{name}=")), key=len, default=None)
+            if name is None:
+                raise InputError(f"{flag} {value}: expected SYSTEM=FILE; the systems are {', '.join(by_name)}")
+            found[name].append(read(value.removeprefix(f"{name}=")))
+        return dict(found)
+
+    shuffled = {
+        name: load_runs(name, paths, corpus, args.hyp_encoding)
+        for name, paths in _grouped("--shuffled", args.shuffled, by_name).items()
+    }
+    line_scores = {}
+    for metric in dict.fromkeys(metric for metric, *_ in args.line_scores):
+        if metric in ("BLEU", "chrF3"):
+            raise InputError(f"--line-scores {metric}: the table has that column already; choose another name")
+        given = [rest or [""] for first, *rest in args.line_scores if first == metric]
+        files = _grouped(f"--line-scores {metric}", given, by_name)
+        line_scores[metric] = {name: read_line_scores(paths, by_name[name], corpus) for name, paths in files.items()}
+    return Evaluation(
+        corpus,
+        systems,
+        rules_for(corpus.languages.source, corpus.languages.target, args.pronoun_rules),
+        args.bootstrap,
+        shuffled,
+        results("--cxmi", args.cxmi, Cxmi.load),
+        results("--contrastive", args.contrastive, ContrastiveRun.load),
+        line_scores,
+    )
+
+
+def _grouped(flag: str, values: Sequence[Sequence[str]], known: Collection[str] = ()) -> dict[str, list[str]]:
+    """The files of each ``flag NAME FILE...``. If systems are ``known``, NAME must be one of them."""
+    files: dict[str, list[str]] = defaultdict(list)
+    for name, *paths in values:
+        if not paths:
+            raise InputError(f"{flag} {name}: expected a system's name, and then a file for each of its runs")
+        if known and name not in known:
+            raise InputError(f"{flag} {name}: no system has that name; the systems are {', '.join(known)}")
+        files[name] += paths
+    return dict(files)
 
 
 def add_word_table_arguments(parser: argparse.ArgumentParser) -> None:

@@ -30,13 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    files = [args.set, *(args.contrapro_context or []), args.source, args.reference, args.pronoun_rules]
+    files = [args.set, *(args.contrapro_context or []), args.source, args.reference, *args.pronoun_rules]
     refuse_overwriting([*model_flags.checkpoint_files(args), *files], [args.scores])
     if args.set and not (args.source or args.reference):
         test_set = read_set(args.set, args.contrapro_context, args.encoding)
     elif args.source and args.reference and not (args.set or args.contrapro_context):
         corpus = read_corpus(args.reference, args.source, args.encoding)
-        test_set = pronoun_set(corpus, PronounRules(args.pronoun_rules))
+        test_set = pronoun_set(corpus, PronounRules(*args.pronoun_rules[:1]))
     else:
         raise InputError("pass either a SET, or both --source and --reference to make one from")
     with write_text(args.scores) if args.scores else nullcontext() as stream:

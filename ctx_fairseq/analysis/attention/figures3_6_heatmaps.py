@@ -1,6 +1,7 @@
 """Figures 3 to 6: one unit's attention as a heatmap, and the choice of units to draw."""
 
 import heapq
+import io
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -21,6 +22,15 @@ MAX_LABELS = 300  # on either axis
 _CELL = 0.32  # inches
 _EXTERNAL, _INTERNAL, _MARKER = "#e56400", "#0f62b0", "#70757d"
 _SPEAKER_TAGS = ("_SAME_", "_OTHER_")
+
+
+class _Picture(Figure):
+    """A figure that a notebook shows even where pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        stream = io.BytesIO()
+        self.savefig(stream, format="png", bbox_inches="tight")
+        return stream.getvalue()
 
 
 def records_by_id(records: Iterable[Record], ids: Sequence[int]) -> dict[int, Record]:
@@ -61,7 +71,7 @@ def heatmap(record: Record, pieces: bool = False) -> Figure:
     if max(height, width) > MAX_LABELS:
         raise InputError(f"unit {record.id} has {height} by {width} tokens; a heatmap takes {MAX_LABELS} on each side")
 
-    figure = Figure(figsize=(_CELL * width, _CELL * height))
+    figure = _Picture(figsize=(_CELL * width, _CELL * height))
     axes = figure.add_axes((0, 0, 1, 1))  # the labels lie outside: save with bbox_inches="tight"
     axes.pcolormesh(_colours(attention), edgecolors="0.92", linewidth=0.3)
     axes.invert_yaxis()

@@ -10,6 +10,7 @@ import numpy as np
 from ..inputs.breaks import Shape, wrong_shapes
 from ..inputs.dump import Record
 from ..inputs.words import WordAttention, proportion
+from ..tabular import to_html
 
 POSITIONS = 12  # later positions are pooled with this one
 _Key = TypeVar("_Key")
@@ -65,6 +66,11 @@ class AttentionStatistics:
 
     def frequent(self, min_freq: int = 5) -> list[WordStatistics]:
         return [word for word in self.words if word.freq >= min_freq]
+
+    def _repr_html_(self) -> str:
+        from .summary import totals_table, word_tables  # which import this module
+
+        return to_html([totals_table({"": self}), *word_tables(self, words=())])
 
 
 def attention_statistics(records: Iterable[Record]) -> AttentionStatistics:

@@ -13,6 +13,9 @@ from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
+from ctx_preprocessing.subtitles import refuse_subtitles
+
+from .languages import Languages, find_languages
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class EvaluationSet:
     line_numbers: list[int]  # each unit's line in that file, from 1
     sources: list[str] | None = None
     references: list[str] | None = None
+    languages: Languages = Languages()
 
     def __len__(self) -> int:
         return len(self.docs)
@@ -48,6 +52,8 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
     """Read one side or both. A line that is blank on every side given, or a new label, ends a document."""
     paths = [path for path in (reference, source) if path is not None]
     sides = [composed(read_lines(path, encoding, MAX_LINE_CHARS)) for path in paths]
+    for path, lines in zip(paths, sides, strict=True):
+        refuse_subtitles(lines, str(path))
     used = max(map(used_lines, sides))
     if not used:
         raise InputError(f"{paths[0]}:1: no text in this file")
@@ -65,6 +71,7 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
         line_numbers=[i + 1 for i in units],
         references=[sides[0][i] for i in units] if reference is not None else None,
         sources=[sides[-1][i] for i in units] if source is not None else None,
+        languages=find_languages(None, (), source, reference),
     )
 
 

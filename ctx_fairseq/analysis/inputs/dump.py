@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.tokenization import tokenization_class
 
+from ..progress import progress
 from .json_files import check_version, is_list_of, parse_json
 
 MAX_RECORD_CHARS = 20_000_000  # a 1,024 x 1,024 matrix takes about half of this
@@ -104,7 +106,7 @@ def read_dump(path: StrPath, encoding: str = "utf-8") -> Iterator[Record]:
 def parse_dump(lines: Iterable[str], path: StrPath) -> Iterator[Record]:
     """Like `read_dump`, for lines already being read from ``path``."""
     count, tokenizer = 0, None
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(progress(lines, f"reading {Path(path).name}", "records"), 1):
         if not line.strip():
             continue
         if not line.lstrip().startswith("{"):

@@ -1,7 +1,8 @@
 """The language pair of an analysis. It chooses BLEU's tokenizer, the pronoun rules and the words that are ranked."""
 
+import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ctx_preprocessing.files import StrPath
 
 from .dump import Record
 
+logger = logging.getLogger(__name__)
+
 # The two-letter codes that a file's ending is taken for.
 _CODES = re.compile(
     "a[fmrsz]|b[aegnors]|c[asy]|d[ae]|e[lnostu]|f[aiory]|g[adlu]|h[aeirtuy]|i[dgst]|j[av]|k[akmnouy]|l[abnotv]|"
@@ -17,6 +20,7 @@ _CODES = re.compile(
 )
 _THREE_LETTERS = {"deu": "de", "ger": "de", "eng": "en", "fra": "fr", "fre": "fr", "spa": "es", "rus": "ru"}
 _THREE_LETTERS |= {"zho": "zh", "chi": "zh", "cmn": "zh", "yue": "zh", "jpn": "ja", "kor": "ko"}
+UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]+")  # a run of Chinese or Japanese characters
 
 
 def base_language(code: str) -> str:
@@ -61,6 +65,13 @@ def find_languages(
     if first in (None, "de") and second in (None, "en"):  # the default completes a pair that it does not contradict
         first, second = "de", "en"
     return Languages(first or "?", second or "?", "the files' endings")
+
+
+def warn_if_unspaced(path: str, lines: Sequence[str], languages: Languages) -> None:
+    """BLEU's default tokenizer takes a line of Chinese or Japanese for one word, and scores it about 0."""
+    unspaced = sum(bool(UNSPACED.search(line)) for line in lines)
+    if 2 * unspaced > len(lines) and base_language(languages.target) not in ("zh", "ja", "ko"):
+        logger.warning("%s looks Chinese or Japanese, but is scored as %s; pass --pair", path, languages)
 
 
 def _ending(path: StrPath | None) -> str | None:

@@ -1,32 +1,42 @@
 """The systems' outputs, as text files or dumps, lined up with a corpus unit by unit."""
 
+import html
 import itertools
 import logging
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
+from ctx_preprocessing.subtitles import refuse_subtitles
 
 from .corpus import EvaluationSet, composed, read_corpus, used_lines
 from .dump import MAX_RECORD_CHARS, Record, parse_dump
+from .languages import find_languages, warn_if_unspaced
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class System:
-    """A system's translations, and its records if they came from a dump."""
+    """A system's translations, and its records if they came from a dump. Of several runs, these are the first's."""
 
     name: str
     path: str
     lines: list[str]
     records: list[Record] | None = None
+    reruns: tuple["System", ...] = ()  # the same system, trained with other seeds
+
+    @property
+    def runs(self) -> list["System"]:
+        return [replace(self, reruns=()), *self.reruns]
 
 
 def load(
@@ -35,37 +45,62 @@ def load(
     source: StrPath | None = None,
     encoding: str = "utf-8",
     hypothesis_encoding: str = "utf-8",
+    runs: Mapping[str, Sequence[StrPath]] | None = None,
+    pair: str | None = None,
 ) -> tuple[EvaluationSet, list[System]]:
-    """Read text files and dumps. Each returned system has exactly one line per unit of the corpus."""
+    """Read text files and dumps. Each returned system has exactly one line per unit of the corpus.
+
+    Each of ``hypotheses`` is a system, named after its file. ``runs`` names further systems, with a file per run.
+    ``pair``, as in ``"en-de"``, overrides the languages that the dumps or the files' endings give.
+    """
     corpus = read_corpus(reference, source, encoding) if reference or source else None
-    names = system_names(hypotheses)
-    try:
-        systems = [read_system(path, name, hypothesis_encoding) for path, name in zip(hypotheses, names, strict=True)]
-    except InputError as error:
-        raise InputError(str(error).replace("--encoding ", "--hyp-encoding ")) from None
-    dump = next((system for system in systems if system.records), None)
-    if corpus is None:
-        corpus = _layout_of(dump or systems[0])
-    systems = [align(system, corpus) for system in systems]
+    files: dict[str, Sequence[StrPath]] = {n: [p] for n, p in zip(system_names(hypotheses), hypotheses, strict=True)}
+    if twice := files.keys() & (runs or {}):
+        raise InputError(f"two systems are called {min(twice)}; give one of them another name")
+    files.update(runs or {})
+    read = [read_system(path, name, hypothesis_encoding) for name, paths in files.items() for path in paths]
+    if not read:
+        raise InputError("no translations to read; give their files, or --system NAME FILE...")
+    dump = next((run for run in read if run.records), None)
+    corpus = corpus or _layout_of(dump or read[0])
+    systems = [_joined([align(run, corpus) for run in read if run.name == name]) for name in files]
     if dump and dump.records and len(dump.records) == len(corpus) and corpus.docs[-1] == 0:
         corpus = replace(corpus, docs=_layout_of(dump).docs)  # the files mark no documents, but the dump knows them
-    for system in systems:
-        _warn_if_segmented(system.path, system.lines)
+    languages = find_languages(pair, [run.records[0] for run in read if run.records], source, reference)
+    corpus = replace(corpus, languages=languages)
+    _check_sources([run for system in systems for run in system.runs], corpus, source)
     if reference and corpus.references:
         _warn_if_segmented(str(reference), corpus.references)
+        warn_if_unspaced(str(reference), corpus.references, languages)
     return corpus, systems
+
+
+def load_runs(name: str, paths: Sequence[StrPath], corpus: EvaluationSet, encoding: str = "utf-8") -> System:
+    """One more system for a corpus that has been loaded, with a file per run."""
+    return _joined([align(read_system(path, name, encoding), corpus) for path in paths])
+
+
+def _joined(runs: Sequence[System]) -> System:
+    for run in runs:
+        _warn_if_segmented(run.path, run.lines)
+    for one, other in itertools.combinations(runs, 2):
+        if one.lines == other.lines:
+            logger.warning("%s and %s have the same text, so they show no variance between seeds", one.path, other.path)
+    return replace(runs[0], reruns=tuple(runs[1:]))
 
 
 def read_system(path: StrPath, name: str, encoding: str = "utf-8") -> System:
     """Read translations or a dump, as they stand in the file. A dump is told by its name or by its first line."""
     named_as_dump = ".jsonl" in Path(path).name.lower()
-    lines = read_lines(path, "utf-8" if named_as_dump else encoding, MAX_RECORD_CHARS)
+    encoding, flag = ("utf-8", None) if named_as_dump else (encoding, "--hyp-encoding")
+    lines = read_lines(path, encoding, MAX_RECORD_CHARS, flag=flag)
     head = list(itertools.islice(lines, 1))
     if not named_as_dump and not re.match(r'\s*\{\s*"\w+"\s*:', "".join(head)):
         texts = [*head, *lines]
         for number, text in enumerate(texts, 1):
             if len(text) > MAX_LINE_CHARS:
                 raise InputError(f"{path}:{number}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
+        refuse_subtitles(texts, str(path))
         return System(name, str(path), composed(texts))
     records = list(parse_dump(itertools.chain(head, lines), path))
     for before, record in itertools.pairwise(records):
@@ -78,41 +113,74 @@ def read_system(path: StrPath, name: str, encoding: str = "utf-8") -> System:
 
 
 def align(system: System, corpus: EvaluationSet) -> System:
-    """Keep one line per unit. A system may follow the corpus line by line, by documents, or with no blank lines."""
-    if len(system.lines) == len(corpus) and (system.records or corpus.line_numbers[-1] == len(corpus)):
-        return system
-    if system.records and corpus.sources and len(system.records) == sum(not is_blank(s) for s in corpus.sources):
-        given = iter(system.records)  # translate writes no record for a blank source line
-        records = [
-            Record.empty(unit, doc) if is_blank(source) else next(given)
-            for unit, (doc, source) in enumerate(zip(corpus.docs, corpus.sources, strict=True))
-        ]
+    """Keep one line per unit."""
+    if system.records:
+        records = _align_records(system, system.records, corpus)
         return replace(system, lines=composed(record.text or "" for record in records), records=records)
-    if system.records:  # where only one side is known, a blank line there may have been a unit
-        places = [i + doc for i, doc in enumerate(_layout_of(system).docs)]
-        index = {place: i for i, place in enumerate(places)}
-        for layout in (index, dict(enumerate(range(len(places))))):
-            kept = [layout[n - 1] for n in corpus.line_numbers if n - 1 in layout]
-            one_sided = corpus.sources is None or corpus.references is None
-            if one_sided and len(kept) == len(corpus) and kept[-1] == len(places) - 1:
-                return replace(system, lines=[system.lines[i] for i in kept], records=[system.records[i] for i in kept])
-        raise _mismatch(system, corpus)
-
     lines, used = system.lines, used_lines(system.lines)
-    by_line = [number - 1 for number in corpus.line_numbers]
-    by_document = [i + doc for i, doc in enumerate(corpus.docs)]
-    for places in (by_line, by_document, list(range(len(corpus)))):
-        if used <= places[-1] + 1 <= len(lines) and not _text_outside(lines, places):
-            return replace(system, lines=[lines[i] for i in places])
-    if used <= by_line[-1] + 1 <= len(lines):
+    fitting = [places for places in layouts(corpus) if used <= places[-1] + 1 <= len(lines)]
+    places = next((places for places in fitting if not _text_outside(lines, places)), None)
+    if places is None:
+        places = layouts(corpus)[0]
+        if places not in fitting:
+            raise _mismatch(system, corpus)
         logger.warning(
             "%s:%d: has text where %s has a blank line; such lines are boundaries and are not scored",
             system.path,
-            _text_outside(lines, by_line)[0] + 1,
+            _text_outside(lines, places)[0] + 1,
             corpus.name,
         )
-        return replace(system, lines=[lines[i] for i in by_line])
+    return replace(system, lines=[lines[i] for i in places])
+
+
+def layouts(corpus: EvaluationSet) -> list[list[int]]:
+    """Where a file may have the units: on the corpus's own lines, with a line between documents, or back to back."""
+    by_document = [i + doc for i, doc in enumerate(corpus.docs)]
+    return [[number - 1 for number in corpus.line_numbers], by_document, list(range(len(corpus)))]
+
+
+def _align_records(system: System, records: list[Record], corpus: EvaluationSet) -> list[Record]:
+    """A dump and a corpus can disagree about a line that is blank on one side only."""
+    if len(records) == len(corpus):
+        return records
+    if corpus.sources and len(records) == sum(not is_blank(source) for source in corpus.sources):
+        given = iter(records)  # translate writes no record for a blank source line, although it has a reference
+        sources = enumerate(zip(corpus.docs, corpus.sources, strict=True))
+        return [Record.empty(unit, doc) if is_blank(source) else next(given) for unit, (doc, source) in sources]
+    if corpus.sources is None or corpus.references is None:  # what looks like a boundary may have a record
+        for places in layouts(_layout_of(system))[1:]:
+            by_line = {place + 1: record for place, record in zip(places, records, strict=True)}
+            if by_line.keys() >= set(corpus.line_numbers) and places[-1] + 1 == corpus.line_numbers[-1]:
+                return [by_line[number] for number in corpus.line_numbers]
     raise _mismatch(system, corpus)
+
+
+def _check_sources(runs: Sequence[System], corpus: EvaluationSet, source: StrPath | None) -> None:
+    """Refuse a dump that translates another text than the source or, without a source, than the first dump."""
+    dumps = [(run.path, run.records) for run in runs if run.records]
+    if corpus.sources is not None:
+        expected = [(f"{source}:{n}", text) for n, text in zip(corpus.line_numbers, corpus.sources, strict=True)]
+    elif dumps:
+        expected = [(f"{dumps[0][0]}:{record.line}", record.source_text or "<unk>") for record in dumps[0][1]]
+    for path, records in dumps:
+        for record, (where, text) in zip(records, expected, strict=True):
+            if record.source_text is not None and "<unk>" not in text and not _is_rebuilt(record.source_text, text):
+                raise InputError(
+                    f"{path}:{record.line}: translates {record.source_text[:80]!r}, but {where} is {text[:80]!r}; "
+                    "the dump was made from another text, so translate this one again"
+                )
+
+
+def _is_rebuilt(rebuilt: str, line: str) -> bool:
+    """Whether ``rebuilt`` could be ``line`` after a round trip through a tokenizer and a vocabulary.
+
+    That changes case, spaces and punctuation, and puts ``<unk>`` for what it lacks, so only letters and digits count.
+    """
+
+    def letters(text: str) -> str:
+        return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", html.unescape(text)).casefold()))
+
+    return rebuilt == line or fnmatchcase(letters(line), "*".join(map(letters, re.split("<unk>|\u2047", rebuilt))))
 
 
 def system_names(paths: Sequence[StrPath]) -> list[str]:

@@ -1,11 +1,12 @@
 """Rules, kept as JSON, that sort a source pronoun's occurrences into classes and judge their translations.
 
 The source allows some classes (the first *reading* that fits); the reference chooses among them by the *translation*
-that it has. docs/analysis.md describes the file.
+that it has. docs/pronouns.md describes the file.
 """
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
 
 from ..inputs.json_files import check_version, load_json
+from ..inputs.languages import base_language
 
 DEFAULT_RULES = Path(__file__).with_name("rules") / "de-en-sie.json"
 _REACH = 200  # characters that a rule sees on each side of a word
@@ -55,6 +57,8 @@ class _Translation:
 
 
 class PronounRules:
+    """The rules for one source pronoun."""
+
     def __init__(self, path: StrPath = DEFAULT_RULES) -> None:
         data = load_json(path)
         try:
@@ -82,7 +86,7 @@ class PronounRules:
         self._pronoun = compiled(data["pronoun"])
         self._translations = {
             name: _Translation(
-                compiled(rf"\b(?:{entry['target']})\b", re.IGNORECASE),
+                compiled(rf"\b(?:{entry['target']})\b", 0 if entry.get("case_sensitive") else re.IGNORECASE),
                 compiled(entry.get("rivals", "(?!)")),
                 float(entry.get("cost", 0)),
             )
@@ -168,3 +172,15 @@ class PronounRules:
         variants = next((rule.result for rule in self._swaps if rule.fits(word)), [])
         case = str.upper if word[0].isupper() else str.capitalize if word[0].istitle() else str
         return [reference[:start] + case(variant) + reference[end:] for variant in variants]
+
+
+def rules_for(source: str, target: str, paths: Sequence[StrPath] = ()) -> list[PronounRules]:
+    """The rules in ``paths``; without any, the built-in ones for a pair of languages, if there are some."""
+    prefix = f"{base_language(source)}-{base_language(target)}-"
+    built_in = sorted(path for path in DEFAULT_RULES.parent.iterdir() if path.name.startswith(prefix))
+    found: dict[str, PronounRules] = {}
+    for path in dict.fromkeys(paths or built_in):
+        rules = PronounRules(path)
+        if found.setdefault(rules.name, rules) is not rules:
+            raise InputError(f'{path}: other pronoun rules are called "{rules.name}" too; give each its own "name"')
+    return list(found.values())

@@ -1,19 +1,23 @@
-"""Table 1: sacrebleu's BLEU and chrF3, chrF's precision and recall, and the paired bootstrap."""
+"""Table 1: sacrebleu's BLEU and chrF3, chrF's precision and recall, and the tests against the baseline."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sacrebleu.metrics import BLEU, CHRF
-from sacrebleu.significance import estimate_ci
 
-from ..significance import SEED, paired_bootstrap_p, resampled_sums
-from ..tabular import Table
+from ..progress import progress
+from ..significance import Runs
+from ..tabular import Table, to_html
+from .measures import Measure, Summary, measures_table, summarize
+from .metrics import Metric
 
 
 @dataclass(frozen=True)
 class Scores:
-    """In percent. ``_ci`` is half the 95% interval and ``_p`` is against the first system; None if not computed."""
+    """In percent, and means over the runs. None stands for what was not computed.
+
+    ``_ci`` is half the 95% interval, ``_p`` is against the first system, and ``_sd`` is the spread between runs.
+    """
 
     bleu: float
     chrf3: float
@@ -24,6 +28,9 @@ class Scores:
     chrf3_ci: float | None = None
     bleu_p: float | None = None
     chrf3_p: float | None = None
+    runs: int = 1
+    bleu_sd: float | None = None
+    chrf3_sd: float | None = None
 
 
 @dataclass(frozen=True)
@@ -31,63 +38,97 @@ class Comparison:
     systems: dict[str, Scores]
     signatures: dict[str, str]
 
-
-def score_systems(references: Sequence[str], systems: dict[str, list[str]], samples: int = 1000) -> Comparison:
-    """Score detokenized lines. Two or more systems are also tested, on ``samples`` bootstrap samples if any."""
-    bleu, chrf = BLEU(force=True, references=[references]), CHRF(beta=3, references=[references])
-    samples = samples if len(systems) > 1 else 0
-    values: dict[str, dict[str, float]] = {name: {} for name in systems}
-    signatures = {}
-    for key, metric in (("bleu", bleu), ("chrf3", chrf)):
-        baseline = None
-        for name, lines in systems.items():
-            if len(lines) != len(references):
-                raise ValueError(f"{name} has {len(lines)} lines for {len(references)} references")
-            # The summable statistics of each line, which sacrebleu's own significance tests also start from.
-            statistics = np.array(metric._extract_corpus_statistics(lines, None))
-            totals = statistics.sum(axis=0).tolist()
-            score = values[name][key] = metric._compute_score_from_stats(totals).score
-            values[name].update(_precision_and_recall(totals) if metric is chrf else _length_ratio(totals))
-            if samples:
-                sums = resampled_sums(statistics, samples).tolist()
-                resampled = np.array([metric._compute_score_from_stats(row).score for row in sums])
-                values[name][f"{key}_ci"] = float(estimate_ci(resampled)[1])
-                if baseline is None:
-                    baseline = score, resampled
-                else:
-                    values[name][f"{key}_p"] = paired_bootstrap_p(score - baseline[0], resampled - baseline[1])
-        signature = metric.get_signature()
-        if samples:
-            signature.update("bs", samples)
-            signature.update("seed", SEED)
-        signatures[key] = str(signature)
-    return Comparison({name: Scores(**scores) for name, scores in values.items()}, signatures)
+    def _repr_html_(self) -> str:
+        return to_html([replace(scores_table(self), title="BLEU and chrF3, in percent")])
 
 
-def _length_ratio(bleu_totals: list[int]) -> dict[str, float]:
-    output, reference = bleu_totals[:2]
-    return {"length_ratio": output / reference if reference else 0.0}
+@dataclass(frozen=True)
+class ScoredRuns:
+    """One system's runs, scored and ready to be tested against another's."""
+
+    bleu: Runs
+    chrf3: Runs
+    precision: float
+    recall: float
+    length_ratio: float
 
 
-def _precision_and_recall(chrf_totals: list[int]) -> dict[str, float]:
+class Scorer:
+    """Scores detokenized lines against ``references``, and resamples them ``samples`` times for the tests."""
+
+    def __init__(self, references: Sequence[str], language: str = "en", samples: int = 1000) -> None:
+        self.size, self.samples = len(references), samples
+        self.bleu, self.chrf3 = Metric.bleu(references, language), Metric.chrf3(references)
+
+    def score(self, name: str, runs: Sequence[Sequence[str]]) -> ScoredRuns:
+        for lines in runs:
+            if len(lines) != self.size:
+                raise ValueError(f"{name} has {len(lines)} lines for {self.size} references")
+        bleu, chrf3 = [self.bleu.statistics(lines) for lines in runs], [self.chrf3.statistics(lines) for lines in runs]
+        precision, recall = np.mean([_precision_and_recall(run.sum(axis=0)) for run in chrf3], axis=0).tolist()
+        output_length, reference_length = np.sum(bleu, axis=(0, 1))[:2].tolist()
+        return ScoredRuns(
+            Runs.of(bleu, self.bleu.score, self.samples),
+            Runs.of(chrf3, self.chrf3.score, self.samples),
+            precision,
+            recall,
+            output_length / reference_length if reference_length else 0.0,
+        )
+
+    def score_all(self, systems: Mapping[str, Sequence[Sequence[str]]]) -> dict[str, ScoredRuns]:
+        return {name: self.score(name, runs) for name, runs in progress(systems.items(), "scoring", "systems")}
+
+    def compare(self, systems: Mapping[str, ScoredRuns]) -> Comparison:
+        """The first system is the baseline."""
+        bleu = summarize({name: system.bleu for name, system in systems.items()})
+        chrf3 = summarize({name: system.chrf3 for name, system in systems.items()})
+        scores = {}
+        for name, s in systems.items():
+            b, c = bleu[name], chrf3[name]
+            scores[name] = Scores(
+                b.mean, c.mean, s.precision, s.recall, s.length_ratio, b.ci, c.ci, b.p, c.p, b.runs, b.sd, c.sd
+            )
+        signatures = {"bleu": self.bleu.signature(self.samples), "chrf3": self.chrf3.signature(self.samples)}
+        return Comparison(scores, signatures)
+
+
+def score_systems(
+    references: Sequence[str], systems: dict[str, list[str]], samples: int = 1000, language: str = "en"
+) -> Comparison:
+    """Score one run of each system. Two or more systems are also tested, on ``samples`` bootstrap samples if any."""
+    scorer = Scorer(references, language, samples if len(systems) > 1 else 0)
+    return scorer.compare(scorer.score_all({name: [lines] for name, lines in systems.items()}))
+
+
+def _precision_and_recall(chrf_totals: np.ndarray) -> np.ndarray:
     """Each is the mean over the character orders, so that chrF3 = 10PR / (9P + R)."""
-    orders = np.array(chrf_totals).reshape(-1, 3)  # n-grams of the output, of the reference, of both
+    orders = chrf_totals.reshape(-1, 3)  # n-grams of the output, of the reference, of both
     orders = orders[(orders[:, :2] > 0).all(axis=1)]
-    precision, recall = 100 * (orders[:, 2:] / orders[:, :2]).sum(axis=0) / max(len(orders), 1)
-    return {"precision": float(precision), "recall": float(recall)}
+    return 100 * (orders[:, 2:] / orders[:, :2]).sum(axis=0) / max(len(orders), 1)
 
 
-def scores_table(comparison: Comparison, number: str = "1", title: str = "BLEU and chrF3, in percent") -> Table:
-    scores = [(heading, ".2f") for heading in ("BLEU", "chrF3", "precision", "recall")]
-    table = Table((number,), f"Table {number}: {title}", [("system", ""), *scores, ("length ratio", ".3f")], [])
-    tested = any(s.bleu_p is not None for s in comparison.systems.values())
-    for name, s in comparison.systems.items():
-        table.examples[len(table.rows)] = {"system": name, "differ": "text" if len(comparison.systems) > 1 else ""}
-        table.rows.append([name, s.bleu, s.chrf3, s.precision, s.recall, s.length_ratio])
-        if tested:
-            table.rows[-1] += [s.bleu_p, s.chrf3_p]
-    if tested:
-        table.columns.extend([("p BLEU", ".3f"), ("p chrF3", ".3f")])
-        table.notes.append(f"p: paired bootstrap against {next(iter(comparison.systems))}.")
+def scores_table(
+    comparison: Comparison,
+    number: str = "1",
+    title: str = "BLEU and chrF3, in percent",
+    outside: Mapping[str, Measure] | None = None,
+) -> Table:
+    """``outside`` has further metrics by name, which get the same columns."""
+    systems = comparison.systems.items()
+    measures = {
+        "BLEU": {name: Summary(s.bleu, s.runs, s.bleu_sd, p=s.bleu_p) for name, s in systems},
+        "chrF3": {name: Summary(s.chrf3, s.runs, s.chrf3_sd, p=s.chrf3_p) for name, s in systems},
+        **(outside or {}),
+    }
+    details = {
+        ("precision", ".2f"): {name: s.precision for name, s in systems},
+        ("recall", ".2f"): {name: s.recall for name, s in systems},
+        ("length ratio", ".3f"): {name: s.length_ratio for name, s in systems},
+    }
+    table = measures_table(number, f"Table {number}: {title}", measures, details, own_scale=outside or ())
+    for row, (name, _) in enumerate(systems):
+        table.examples[row] = {"system": name, "differ": "text" if len(systems) > 1 else ""}
+    if outside:
+        table.notes.append(f"{', '.join(outside)}: the mean of the given scores per line, on their own scale.")
     table.notes.extend([f"BLEU: {comparison.signatures['bleu']}", f"chrF3: {comparison.signatures['chrf3']}"])
     return table

@@ -6,7 +6,7 @@ from ..inputs.corpus import EvaluationSet
 from ..inputs.dump import Record
 from ..inputs.systems import System
 from ..tabular import Table
-from .table1_scores import Comparison, score_systems, scores_table
+from .table1_scores import Comparison, Scorer, scores_table
 
 
 def joined_windows(lines: Sequence[str], corpus: EvaluationSet) -> list[str]:
@@ -35,8 +35,9 @@ def writes_two_units(records: Sequence[Record]) -> bool:
 
 def score_windows(corpus: EvaluationSet, systems: Sequence[System]) -> Comparison:
     """There is no significance test here: windows overlap, so they are not independent draws."""
-    windows = {system.name: system_windows(system, corpus) for system in systems}
-    return score_systems(joined_windows(corpus.required("references"), corpus), windows, samples=0)
+    scorer = Scorer(joined_windows(corpus.required("references"), corpus), corpus.languages.target, samples=0)
+    windows = {system.name: [system_windows(run, corpus) for run in system.runs] for system in systems}
+    return scorer.compare(scorer.score_all(windows))
 
 
 def window_scores_table(comparison: Comparison, systems: Sequence[System]) -> Table:

@@ -1,21 +1,25 @@
 """Table 8: how often each system translates an ambiguous pronoun as the reference does, by class."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
+
+import numpy as np
+
+from ctx_preprocessing.errors import InputError
 
 from ..inputs.corpus import EvaluationSet
 from ..inputs.systems import System
-from ..significance import chi_square, mcnemar
-from ..tabular import Cell, Table
-from .pronoun_rules import PronounRules
+from ..significance import ALPHA, Runs, chi_square, difference, mcnemar, percentage
+from ..tabular import P_VALUE, Cell, Table, to_html
+from .pronoun_rules import PronounRules, rules_for
 
 ALL = "all"
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """One occurrence. Without a class, its ``label`` and its verdicts are None."""
+    """One occurrence, and whether each system's first run has it right. Without a class, that is None."""
 
     unit: int
     line: int
@@ -30,21 +34,23 @@ class Judgement:
 
 @dataclass(frozen=True)
 class PairedTest:
-    """A system against the first, in one class."""
+    """A system against the first, in one class. All but ``runs_p`` compare the first run of each."""
 
     only_baseline: int
     only_system: int
     chi_square: float
     chi_square_p: float
     mcnemar_p: float
+    runs_p: float | None = None  # over all runs, where either system has several
 
 
 @dataclass(frozen=True)
 class ClassResult:
     label: str
     occurrences: int
-    accuracy: dict[str, float | None]  # in percent
+    accuracy: dict[str, float | None]  # in percent, as the mean over a system's runs
     tests: dict[str, PairedTest]
+    accuracy_sd: dict[str, float | None] = field(default_factory=dict)  # between the runs
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class PronounResults:
     systems: list[str]
     judgements: list[Judgement]
     classes: list[ClassResult]  # the last is all classes together
+    has_runs: bool = False  # whether any system has several
 
     @property
     def unclassified(self) -> int:
@@ -77,60 +84,107 @@ class PronounResults:
             "judgements": [asdict(judgement) for judgement in self.judgements],
         }
 
+    def _repr_html_(self) -> str:
+        return to_html(pronoun_tables(self))
+
 
 def judge_pronouns(
-    corpus: EvaluationSet, systems: Sequence[System], rules: PronounRules | None = None
+    corpus: EvaluationSet, systems: Sequence[System], rules: PronounRules | None = None, samples: int = 1000
 ) -> PronounResults:
-    rules = rules or PronounRules()
-    judgements = []
+    """Without ``rules``, the first built-in ones for the corpus's languages are used."""
+    rules = rules or next(iter(rules_for(corpus.languages.source, corpus.languages.target)), None)
+    if rules is None:
+        raise InputError(f"no pronoun rules fit {corpus.languages}")
+    judgements: list[Judgement] = []
+    verdicts: dict[str, list[tuple[bool | None, ...]]] = {system.name: [] for system in systems}  # [occurrence][run]
     for unit, (source, reference) in enumerate(
         zip(corpus.required("sources"), corpus.required("references"), strict=True)
     ):
         if occurrences := rules.classify(source, reference):
-            verdicts = {s.name: rules.judge(occurrences, source, reference, s.lines[unit]) for s in systems}
-            for i, occurrence in enumerate(occurrences):
-                right = {name: verdict[i] for name, verdict in verdicts.items()}
+            for system in systems:
+                by_run = [rules.judge(occurrences, source, reference, run.lines[unit]) for run in system.runs]
+                verdicts[system.name] += zip(*by_run, strict=True)
+            for occurrence in occurrences:
+                right = {name: rows[len(judgements)][0] for name, rows in verdicts.items()}
                 judgements.append(Judgement(unit, corpus.line_numbers[unit], occurrence.span, occurrence.label, right))
-    names = [system.name for system in systems]
-    classes = [_class_result(label, [j for j in judgements if j.label == label], names) for label in rules.classes]
-    classes.append(_class_result(ALL, [j for j in judgements if j.label is not None], names))
-    return PronounResults(rules.name, names, judgements, classes)
+    has_runs = any(system.reruns for system in systems)
+    classes = []
+    for label, members in [*((label, [label]) for label in rules.classes), (ALL, rules.classes)]:
+        chosen = [i for i, judgement in enumerate(judgements) if judgement.label in members]
+        outcomes = {s.name: np.array(verdicts[s.name], bool).reshape(-1, len(s.runs))[chosen] for s in systems}
+        classes.append(_class_result(label, outcomes, samples if has_runs and len(systems) > 1 else 0))
+    return PronounResults(rules.name, list(verdicts), judgements, classes, has_runs)
 
 
-def _class_result(label: str, judgements: list[Judgement], names: list[str]) -> ClassResult:
-    total = len(judgements)
-    right = {name: {i for i, judgement in enumerate(judgements) if judgement.right[name]} for name in names}
+def _class_result(label: str, outcomes: dict[str, np.ndarray], samples: int) -> ClassResult:
+    """``outcomes`` says where each system is right: [occurrences, runs]."""
+    baseline, *others = outcomes
+    total = len(outcomes[baseline])
+    runs = {
+        name: Runs.of([np.column_stack([run, np.ones(total)]) for run in right.T], percentage, samples if total else 0)
+        for name, right in outcomes.items()
+    }
     tests = {}
-    for name in names[1:]:
-        baseline, system = right[names[0]], right[name]
-        lost, gained = len(baseline - system), len(system - baseline)
-        tests[name] = PairedTest(lost, gained, *chi_square(len(baseline), len(system), total), mcnemar(lost, gained))
-    return ClassResult(label, total, {name: 100 * len(right[name]) / total if total else None for name in names}, tests)
+    for name in others:
+        before, after = outcomes[baseline][:, 0], outcomes[name][:, 0]
+        lost, gained = int((before & ~after).sum()), int((after & ~before).sum())
+        statistic, p = chi_square(int(before.sum()), int(after.sum()), total)
+        runs_p = difference(runs[name], runs[baseline]).p if samples and total else None
+        if runs_p is not None and runs[name].sd is None and runs[baseline].sd is None:
+            runs_p = mcnemar(lost, gained)
+        tests[name] = PairedTest(lost, gained, statistic, p, mcnemar(lost, gained), runs_p)
+    accuracy = {name: scored.mean if total else None for name, scored in runs.items()}
+    return ClassResult(label, total, accuracy, tests, {name: scored.sd for name, scored in runs.items()})
 
 
-def pronoun_tables(results: PronounResults) -> list[Table]:
-    """Table 8 and, for two or more systems, its tests."""
-    columns = [("class", ""), ("occurrences", "d"), *((name, ".1f") for name in results.systems)]
-    table = Table(("8",), f"Table 8: Correct translations of {results.pronoun}, in percent", columns, [])
-    counts = [("class", ""), ("system", ""), ("gained", "d"), ("lost", "d")]
-    statistics = [("chi-square", ".2f"), ("p chi-square", ".3f"), ("p McNemar", ".3f")]
-    tests = Table(("8-tests",), f"Tests of Table 8, against {results.systems[0]}", counts + statistics, [])
-    for result in results.classes:
-        table.examples[len(table.rows)] = {"pronoun": result.label}
-        table.rows.append([result.label, result.occurrences, *result.accuracy.values()])
-        for name, t in result.tests.items() if result.occurrences else ():
-            tests.examples[len(tests.rows)] = {"pronoun": result.label, "differ": "pronoun", "system": name}
-            tests.rows.append(
-                [result.label, name, t.only_system, t.only_baseline, t.chi_square, t.chi_square_p, t.mcnemar_p]
-            )
-    table.notes.append(
-        f"{len(results.judgements):,} occurrences on {results.lines:,} lines; "
-        f"{results.unclassified:,} could not be classed by the reference and are left out."
-    )
-    if lines := results.differing_lines:
-        shown = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else ".")
-        tests.notes.append(f"The systems differ on {len(lines):,} lines: {shown}")
+def pronoun_tables(results: PronounResults, *more: PronounResults) -> list[Table]:
+    """Table 8 and, for two or more systems, its tests. The results of several sets of rules share the tables."""
+    sets, names = [results, *more], results.systems
+    keys = [("pronoun", "")] * bool(more) + [("class", "")]
+    title = f"Table 8: Correct translations of {', '.join(r.pronoun for r in sets)}, in percent"
+    table = Table(("8",), title, [*keys, ("occurrences", "d"), *((name, ".1f") for name in names)], [])
+    statistics = [("gained", "d"), ("lost", "d"), ("chi-square", ".2f"), ("p chi-square", P_VALUE)]
+    statistics += [("p McNemar", P_VALUE)]
+    if results.has_runs:
+        statistics = [("difference", "+.1f"), ("sd", ".1f"), ("p", P_VALUE)]
+        table.notes.append("Means over the runs. The examples are those of each system's first run.")
+    tests = Table(("8-tests",), f"Tests of Table 8, against {names[0]}", [*keys, ("system", ""), *statistics], [])
+    for found in sets:
+        for result in found.classes:
+            key: list[Cell] = [found.pronoun, result.label] if more else [result.label]
+            examples = {"pronoun": result.label, **({"rules": found.pronoun} if more else {})}
+            row, first = len(table.rows), len(key) + 1
+            table.examples[row] = examples
+            table.rows.append([*key, result.occurrences, *result.accuracy.values()])
+            table.mark_best((row, first + i) for i in range(len(names)))
+            for name in result.tests if result.occurrences else ():
+                *cells, p = _test_cells(result, name, results.has_runs)
+                if p is not None and p < ALPHA:
+                    table.significant.add((row, first + names.index(name)))
+                    tests.significant.add((len(tests.rows), len(tests.columns) - 1))
+                tests.examples[len(tests.rows)] = {**examples, "differ": "pronoun", "system": name}
+                tests.rows.append([*key, name, *cells, p])
+        about = f"{found.pronoun}: " * bool(more)
+        table.notes.append(
+            f"{about}{len(found.judgements):,} occurrences on {found.lines:,} lines; "
+            f"{found.unclassified:,} could not be classed by the reference and are left out."
+        )
+        if lines := found.differing_lines:
+            shown = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else ".")
+            who = "first runs" if results.has_runs else "systems"
+            tests.notes.append(f"{about}The {who} differ on {len(lines):,} lines: {shown}")
+    if results.has_runs:
+        tests.notes.insert(0, "p counts the variance between runs and between occurrences; sd is between runs.")
     return [table, tests] if tests.rows else [table]
+
+
+def _test_cells(result: ClassResult, name: str, has_runs: bool) -> list[float | None]:
+    """A system's figures in the table of tests. The last is the p-value that decides."""
+    t = result.tests[name]
+    if not has_runs:
+        return [t.only_system, t.only_baseline, t.chi_square, t.chi_square_p, t.mcnemar_p]
+    baseline = next(iter(result.accuracy.values()))
+    return [(result.accuracy[name] or 0) - (baseline or 0), result.accuracy_sd[name], t.runs_p]
 
 
 def differing_lines_table(results: PronounResults, corpus: EvaluationSet, systems: Sequence[System]) -> Table:
