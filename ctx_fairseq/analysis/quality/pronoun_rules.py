@@ -84,6 +84,7 @@ class PronounRules:
 
         self.name = str(data["name"])
         self._pronoun = compiled(data["pronoun"])
+        self._rivals_first = bool(data.get("rivals_first"))
         self._translations = {
             name: _Translation(
                 compiled(rf"\b(?:{entry['target']})\b", 0 if entry.get("case_sensitive") else re.IGNORECASE),
@@ -125,7 +126,7 @@ class PronounRules:
                 for label in allowed[i]
                 for name in self._takes[label]
                 for word in free[name]
-                if spare[name] > 0 or omissions[i] is None
+                if spare[name] > 0 or (omissions[i] is None and not self._rivals_first)
             ]
             if options:
                 _, label, name, word = min(options, key=lambda option: option[0])
