@@ -48,7 +48,8 @@ class Finding:
 class SystemVerdict:
     name: str
     better: Answer
-    context_helps: Answer  # for a better system: whether context is the reason
+    context_helps: Answer  # by the two controls
+    context_is_reason: Answer | None  # for the gain over the baseline, if there is one
     conclusion: str
     findings: list[Finding]
 
@@ -74,7 +75,7 @@ class Verdict:
         table = Table(("verdict",), "Verdict", columns, [], list(self.summary))
         for system in self.systems:
             table.rows.extend([system.name, f.question, f.answer, f.evidence] for f in system.findings)
-            table.rows.append([system.name, "Does context help?", system.context_helps, system.conclusion])
+            table.rows.append([system.name, "Conclusion", None, system.conclusion])
         return table
 
     def to_json(self) -> dict[str, Any]:
@@ -119,6 +120,8 @@ def _summary(systems: Sequence[Evidence], better: Mapping[str, Answer]) -> list[
     else:
         counts = sorted({s.runs for s in systems})
         caveat = f"This counts the variance between training runs ({' or '.join(map(str, counts))} of each system)."
+        if counts[0] == 2 and "not shown" in better.values():
+            caveat += " Two runs can show only a large difference; more would settle a smaller one."
     return [first, caveat]
 
 
@@ -135,8 +138,9 @@ def _judge(system: Evidence, baseline: Evidence, contrastive: Mapping[str, Contr
         if system.name in result.systems:
             findings.append(_contrastive(name, result, system.name, baseline.name))
 
+    is_reason = None
     if better == "yes":
-        helps, conclusion = _reason_for_gain(system, helps, why)
+        is_reason, conclusion = _reason_for_gain(system, helps, why)
         conclusion = f"{system.name} is better than {baseline.name}, {conclusion}."
     else:
         conclusion = f"{_HELPS[helps].format(system.name)}: {why}."
@@ -144,7 +148,7 @@ def _judge(system: Evidence, baseline: Evidence, contrastive: Mapping[str, Contr
             standing = "is not shown to be better than" if better == "not shown" else "is no better than"
             standing = "is worse than" if _is_worse(system.gain) else standing
             conclusion = f"{system.name} {standing} {baseline.name}. {conclusion}"
-    return SystemVerdict(system.name, better, helps, conclusion, findings)
+    return SystemVerdict(system.name, better, helps, is_reason, conclusion, findings)
 
 
 _HELPS = {
@@ -187,10 +191,10 @@ def _weigh_controls(shuffled: Answer, cxmi: Answer) -> tuple[Answer, str]:
 
 
 def _reason_for_gain(system: Evidence, helps: Answer, why: str) -> tuple[Answer, str]:
-    """A gain that mostly survives shuffled context has another cause, whatever the controls say."""
+    """Whether context explains the gain, and a clause. One that mostly survives wrong context has another cause."""
     if system.gain and system.loss and helps != "no":
         gain, loss = system.gain.chrf3.value, system.loss.chrf3
-        kept = f"with another document's context it is still {gain - loss.value:.2f} chrF3 ahead, against {gain:.2f}"
+        kept = f"with another document's context it still gains {gain - loss.value:.2f} chrF3, against {gain:.2f}"
         if loss.high < gain / 2:
             reason = "but context is only a small part of the reason" if helps == "yes" else _REASONS["no"]
             return "no", f"{reason}: {kept}"

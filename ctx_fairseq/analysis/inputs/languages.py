@@ -61,6 +61,8 @@ def find_languages(
             return Languages(record.source_lang, record.target_lang, "the dump")
     first, second = _ending(source), _ending(target)
     if not (first or second):
+        first, second = _named_pair(target)
+    if not (first or second):
         return Languages()
     if first in (None, "de") and second in (None, "en"):  # the default completes a pair that it does not contradict
         first, second = "de", "en"
@@ -76,8 +78,14 @@ def warn_if_unspaced(path: str, lines: Sequence[str], languages: Languages) -> N
 
 def _ending(path: StrPath | None) -> str | None:
     """The language in ``test.de``, ``test.de.gz``, ``test.de.txt`` or ``test.en-de.de.ref``."""
-    parts = Path(path or "").name.split(".")[1:]
+    parts = Path(path or "").name.lower().split(".")[1:]
     return next((part for part in reversed(parts) if "-" not in part and _is_language(part)), None)
+
+
+def _named_pair(path: StrPath | None) -> tuple[str | None, str | None]:
+    """The languages in ``news.en-zh.ref``."""
+    pairs = re.findall(r"\.([a-z]{2})-([a-z]{2})(?=\.|$)", Path(path or "").name)
+    return next((pair for pair in pairs if all(map(_is_language, pair))), (None, None))
 
 
 def _is_language(code: str) -> bool:
