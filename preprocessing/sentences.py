@@ -1,7 +1,7 @@
 """Where sentences end, judged by punctuation and capitals. Pasted paragraphs and subtitles share this rule."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 OPENERS = frozenset(
     """
@@ -34,7 +34,7 @@ _NEXT_WORD = re.compile(r"""[\s"'„“‚‘»«(\[¿¡「『（\-–—]{0,8}(
 _SHORT_FORMS = "Prof|Capt|Col|Gen|Rev|Sen|Gov|Mme|Mlle|Sra|Dott|Sig|Abs|Art|Fig|Vol|Tel|Mio|Dipl|Ing|ca|inkl|evtl|sog"
 _ABBREVIATION = re.compile(
     rf"""
-      (?: {_SHORT_FORMS} | ул | им | проф
+      (?: {_SHORT_FORMS} | DR | MRS? | MS | NR | ST | PROF | ул | им | проф
         | [B-DF-HJ-NP-TV-Z]?[b-df-hj-np-tv-xz]+ (?<![Hh]m)(?<!mm)(?<![Ss]h)(?<!hh)(?<!sst)  # no vowel, but not "Hm"
         | \w\.\s?\w                                      # z. B.
       ) \.
@@ -47,11 +47,10 @@ _DOUBTFUL = re.compile(
         | [^\W\d] | (?:\w{1,4}\.)+\w{1,4}                # an initial, or several
         | usw | etc
       ) \.
-    | .*\.\.                                             # dots, which may only be a pause
     """,
     re.VERBOSE,
 )
-_LAST_WORD = re.compile(r"(?:\b\w\.\s(?=\w\.$))?\w[\w.]*$|\.+$")
+_LAST_WORD = re.compile(r"(?:\b\w\.\s(?=\w\.$))?\w[\w.]*$")
 _LONGEST_WORD = 40
 
 
@@ -70,6 +69,12 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
         start = end
 
 
+def opens_sentence(text: str, openers: Collection[str] = OPENERS) -> bool:
+    """Whether the first word is one of ``openers`` and has a capital, unlike ``the`` or ``IT``."""
+    word = _NEXT_WORD.match(text)
+    return word is not None and word[1].istitle() and word[1].lower() in openers
+
+
 def _ends_sentence(text: str, mark: re.Match[str]) -> bool:
     following = _NEXT_WORD.match(text, mark.end())
     if not following:
@@ -80,11 +85,13 @@ def _ends_sentence(text: str, mark: re.Match[str]) -> bool:
     if next_word[0].islower():
         return False
     before = text[max(0, mark.end() - _LONGEST_WORD) : mark.end()]
+    if before.endswith(("..", "…")):  # only a pause
+        return False
     last = _LAST_WORD.search(before)
     if not last:  # the mark is no plain full stop
-        return not (before.endswith("…") and next_word.lower() not in OPENERS)
+        return True
     if _ABBREVIATION.fullmatch(last[0]):
         return False
     if _DOUBTFUL.fullmatch(last[0]):
-        return next_word.lower() in OPENERS and not text.startswith(".", following.end())
+        return opens_sentence(next_word) and not text.startswith(".", following.end())
     return not (next_word[0].isdigit() and len(last[0]) <= len("Sept."))  # Jan. 5, No. 7

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..errors import InputError
-from .cues import Cue, SubtitleFile  # noqa: F401 (Cue is part of this module's interface)
+from .cues import Cue as Cue
+from .cues import SubtitleFile
 from .markup import DIRECTION_MARK, MARKUP, StyledText
 from .substation import SubStationFile
 from .timed import TimedFile

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from ..capitals import in_capitals
-from ..sentences import END, OPENERS
+from ..sentences import END, OPENERS, split_sentences
 
 _LABEL = re.compile(
     r"""
@@ -34,8 +34,10 @@ def find_labels(texts: Sequence[str], ordinary: Collection[str]) -> frozenset[st
     counts: Counter[str] = Counter()
     stand_out, labelled_cues = set(), 0  # names in capitals before speech in normal case
     for text in texts:
+        done = 0
         for place in _PLACE_FOR_A_LABEL.finditer(text):
-            if label := _LABEL.match(text, place.end()):
+            if place.end() >= done and (label := _LABEL.match(text, place.end())) and not _is_sentence(label["name"]):
+                done = label.end()
                 counts[label["name"]] += 1
                 labelled_cues += place["cue"] is not None
                 if not text[label.end() :].strip().partition("\n")[0].isupper():
@@ -57,6 +59,11 @@ def find_labels(texts: Sequence[str], ordinary: Collection[str]) -> frozenset[st
         return like_a_name and (recurs or is_transcript)
 
     return frozenset(filter(is_label, counts))
+
+
+def _is_sentence(name: str) -> bool:
+    """Whether a sentence ends inside a would-be name, as in ``Ja. OTTO``, unlike ``Dr. Roth``."""
+    return len(split_sentences(name)) > 1
 
 
 def label_at(text: str, position: int, labels: Collection[str]) -> re.Match[str] | None:

@@ -21,7 +21,8 @@ _WORD = re.compile(
             | [{_KATAKANA}]{{1,12}}
             | [{_HAN}]
           ) [{_CLOSING},;:.?!")\]]*
-        | (?: (?!{UNSPACED}) \S )+? (?: \.\.+(?=\w) | (?=\s|$|[{_OPENING}]*{UNSPACED}) )  # "so...what" is two words
+          # Anything else runs up to a space, though "so...what" is two words
+        | (?: (?!{UNSPACED}) \S )+? (?: (?<=\w)\.\.+(?=\w) | (?=\s|$|[{_OPENING}]*{UNSPACED}) )
       ) (?: [ ] [.…?!:;»]+ (?!\S) )*  # punctuation after a space, as in French, never starts a line
     """,
     re.VERBOSE,

@@ -2,9 +2,11 @@
 
 import html
 import re
-from bisect import bisect_left
+import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from .layout import find_words
 
@@ -89,7 +91,7 @@ class StyledText:
     @classmethod
     def parse(cls, written: str, markup: Markup) -> "StyledText":
         any_tag = re.compile(f"{markup.tag.pattern}|{_FOREIGN_TAG.pattern}|{DIRECTION_MARK.pattern}", re.I)
-        written = _RUBY.sub("", written).replace(markup.line_break, "\n")
+        written = _RUBY.sub("", unicodedata.normalize("NFC", written)).replace(markup.line_break, "\n")
         text, tags, done = "", [], 0
         for tag in any_tag.finditer(written):
             text = _extended(text, markup.unescape(written[done : tag.start()]))
@@ -117,8 +119,13 @@ class StyledText:
 
     def style_at(self, position: int) -> Style:
         """The style of the character at ``position``."""
-        voice, italic, colours = "", False, [""]
-        for tag in (tag for at, tag in self.tags if at <= position):
+        return self._styles[bisect_right(self.tags, position, key=lambda tag: tag[0])]
+
+    @cached_property
+    def _styles(self) -> list[Style]:
+        """The style before the first tag, and after each."""
+        styles, voice, italic, colours = [Style()], "", False, [""]  # colours nest
+        for _, tag in self.tags:
             if speaker := _VOICE.match(tag):
                 voice = html.unescape(speaker[1] or "").strip()
             if switch := _ITALIC.search(tag):
@@ -127,7 +134,8 @@ class StyledText:
                 colours = (colours[:-1] or [""]) if element[1] else [*colours, colours[-1]]
             if colour := _COLOUR.search(tag):
                 colours[-1] = "".join(colour.groups("")).lower()
-        return Style(voice, "" if colours[-1] in _WHITE else colours[-1], italic)
+            styles.append(Style(voice, "" if colours[-1] in _WHITE else colours[-1], italic))
+        return styles
 
     def with_break(self, gap: Span) -> "StyledText":
         """Put a line break in place of the space between two words, or between two characters that have none."""

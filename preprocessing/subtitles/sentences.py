@@ -6,27 +6,26 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..capitals import in_capitals, normal_case
-from ..sentences import END, OPENERS
+from ..sentences import opens_sentence
 from .cues import Cue
 from .layout import UNSPACED
 from .markup import Span, Style, StyledText
-from .turns import one_turn_per_line, pieces, read_lines  # noqa: F401 (the first is part of this module's interface)
+from .turns import CREDIT, FINISHED, pieces, read_lines
+from .turns import one_turn_per_line as one_turn_per_line
 
 MAX_PAUSE_MS = 2_500  # inside one sentence
 MAX_CUES = 6  # for one sentence
 _MAX_DOUBTFUL_PAUSE_MS = 1_000  # before a capital, which may or may not start a sentence
 _MAX_OVERLAP_MS = 500
 _MAX_JOINED_CHARS = 500  # more than a screen holds, so no piece of speech
+_MAX_CAPTION_WORDS = 4
+_MAX_UNPUNCTUATED_CHARS = 100
 _MAIN_COLOUR_SHARE = 0.9  # a colour that covers more of a file is its style, and no speaker's
 
-_FINISHED = re.compile(rf"(?:{END}|[\])])$")
 _COMMAS = tuple(",;，、；،")
 # Dots or a dash at the end of a cue: the sentence either goes on in the next cue or is broken off.
 _TRAILING_MARK = re.compile(r" ?(?:(?<!\.)\.\.+|(?<!…)…+|(?<![-–—])(?:--+|[–—]+))$| -$")
 _LEADING_DOTS = re.compile(r"(?:\.\.+|…+) ?")
-_CREDIT = re.compile(
-    r"©|(?:copyright|untertitel|übersetz|subtitle|subs\b|translat|sync|caption)\w*(?::|.* (?:von|by|des|im) )", re.I
-)
 _TIME_CAPTION = re.compile(r"(?:\w+ ){1,3}(?:später|zuvor|früher|danach|later|earlier|ago)", re.I)
 _CAPITAL_ANYWHERE = frozenset(["i", "sie", "ihr", "ihre", "ihren", "ihrem", "ihrer", "ihnen"])
 
@@ -58,7 +57,7 @@ def find_sentences(
     cues: Sequence[Cue], texts: Sequence[StyledText], labels: Collection[str] = ()
 ) -> list[list[Fragment]]:
     """The fragments of each sentence, in the order of speech and in normal case. ``texts`` have one turn per line."""
-    openers = OPENERS | ordinary_words(styled.text for styled in texts)
+    ordinary = ordinary_words(styled.text for styled in texts)
 
     def may_continue(before: Fragment, after: Fragment) -> bool:
         first, second = cues[before.cue], cues[after.cue]
@@ -68,7 +67,7 @@ def find_sentences(
             return False
         if before.name and after.name and before.name != after.name:
             return False
-        likely = pause <= _MAX_DOUBTFUL_PAUSE_MS and _likely_continues(before, after, openers)
+        likely = pause <= _MAX_DOUBTFUL_PAUSE_MS and _likely_continues(before, after, ordinary)
         return likely or _surely_continues(before, after)
 
     sentences = []
@@ -82,11 +81,11 @@ def find_sentences(
 
     for run in (run for fragments in tracks.values() for run in _runs(fragments, may_continue)):
         # A capital may be a name or a German noun. But where no full stop comes soon, as in lyrics, it starts a unit.
-        is_sentence = len(run) <= MAX_CUES and _FINISHED.search(run[-1].text)
+        is_sentence = len(run) <= MAX_CUES and FINISHED.search(run[-1].text)
         for part in [run] if is_sentence else _runs(run, _surely_continues):
-            sentences += [_without_dots(part[first : first + MAX_CUES]) for first in range(0, len(part), MAX_CUES)]
+            sentences += map(_without_dots, _short_enough(part))
     sentences.sort(key=lambda sentence: (cues[sentence[0].cue].start, sentence[0].cue, sentence[0].span))
-    return [_in_normal_case(sentence) for sentence in sentences]
+    return [_in_normal_case(sentence) for sentence in sentences if _has_letters(sentence)]
 
 
 def find_speakers(sentences: Sequence[Sequence[Fragment]]) -> list[str]:
@@ -136,28 +135,35 @@ def _fragments(number: int, cue: Cue, styled: StyledText, labels: Collection[str
 
 def _surely_continues(before: Fragment, after: Fragment) -> bool:
     """A small letter, a comma, or dots on both sides say that the sentence goes on."""
-    is_small = next(filter(str.isalpha, after.text)).islower()
+    is_small = next(filter(str.isalpha, after.text), "").islower()
     if _TRAILING_MARK.search(before.text):
         return is_small or bool(_LEADING_DOTS.match(after.text))
-    if _FINISHED.search(before.text):
+    if FINISHED.search(before.text):
         return False
     return is_small or (before.text.endswith(_COMMAS) and _same_source(before, after))
 
 
-def _likely_continues(before: Fragment, after: Fragment, openers: Collection[str]) -> bool:
+def _likely_continues(before: Fragment, after: Fragment, ordinary: Collection[str]) -> bool:
     """A capital with no punctuation before it is taken for a name or a German noun, unless something says no."""
-    if _FINISHED.search(before.text) or _TRAILING_MARK.search(before.text) or before.text.endswith("-"):
+    if FINISHED.search(before.text) or _TRAILING_MARK.search(before.text) or before.text.endswith("-"):
         return False
     if not _same_source(before, after) or before.style.italic != after.style.italic or before.sung:
         return False
-    if in_capitals(before.text) != in_capitals(after.text) or re.match(UNSPACED, before.text[-1]):
+    if CREDIT.match(before.text) or CREDIT.match(after.text) or _TIME_CAPTION.fullmatch(before.text):
         return False
-    if _CREDIT.match(before.text) or _CREDIT.match(after.text) or _TIME_CAPTION.fullmatch(before.text):
+    if re.match(UNSPACED, before.text[-1]) or not _has_letters([before]):  # Chinese subtitles leave out full stops
         return False
-    if in_capitals(before.text) or before.text.lower() == before.text.upper():  # case tells nothing
+    if in_capitals(before.text):
+        return in_capitals(after.text)
+    if before.text.lower() == before.text.upper():  # a script without capitals
         return True
-    is_title = not any(word.islower() for word in before.text.split())  # "Berlin, 1989"
-    return not is_title and re.findall(r"\w+", after.text)[0].lower() not in openers
+    if in_capitals(after.text):
+        return " " not in after.text  # "FBI" is no caption
+    words = before.text.split()
+    if not any(map(str.islower, words)):  # "Berlin, 1989"
+        return False
+    may_be_caption = len(words) <= _MAX_CAPTION_WORDS and before.text[0].isupper()
+    return not (opens_sentence(after.text) or (may_be_caption and opens_sentence(after.text, ordinary)))
 
 
 def _same_source(before: Fragment, after: Fragment) -> bool:
@@ -176,6 +182,19 @@ def _runs(fragments: list[Fragment], joins: Callable[[Fragment, Fragment], bool]
     return runs
 
 
+def _short_enough(run: list[Fragment]) -> list[list[Fragment]]:
+    """Cut a run into units. Those without any punctuation, as in automatic captions, stay as short as a sentence."""
+    punctuated = any(FINISHED.search(fragment.text) or fragment.text.endswith(_COMMAS) for fragment in run)
+    units = [run[:1]]
+    for fragment in run[1:]:
+        length = sum(len(other.text) for other in (*units[-1], fragment))
+        if len(units[-1]) < MAX_CUES and (punctuated or length <= _MAX_UNPUNCTUATED_CHARS):
+            units[-1].append(fragment)
+        else:
+            units.append([fragment])
+    return units
+
+
 def _without_dots(sentence: list[Fragment]) -> list[Fragment]:
     """Dots or dashes that only say that the sentence goes on in the next cue belong to the cue, not to the sentence."""
     trimmed = []
@@ -188,9 +207,16 @@ def _without_dots(sentence: list[Fragment]) -> list[Fragment]:
     return trimmed
 
 
+def _has_letters(sentence: list[Fragment]) -> bool:
+    """A number may end a sentence, but alone it needs no translation."""
+    return any(char.isalpha() for fragment in sentence for char in fragment.text)
+
+
 def _in_normal_case(sentence: list[Fragment]) -> list[Fragment]:
     if not in_capitals(" ".join(fragment.text for fragment in sentence)):
         return sentence
     first, *others = sentence
-    others = [replace(other, text=normal_case(f"A {other.text}")[2:]) for other in others]  # inside a sentence
-    return [replace(first, text=normal_case(first.text)), *others]
+    return [
+        replace(first, text=normal_case(first.text)),
+        *(replace(other, text=other.text.lower()) for other in others),
+    ]

@@ -5,25 +5,34 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ..capitals import in_capitals
-from ..sentences import END, OPENERS, sentence_spans
+from ..sentences import END, opens_sentence, sentence_spans
 from .labels import label_at
 from .markup import Span, StyledText
 
-_DASH = r"(?:[-‐–—－]+(?![\d-])|>>+)"  # a new speaker, but not the minus of "-5"
+_DASH = r"(?:[-‐–—－]{1,3}(?![\d-])|(?<=\n)-|>>+)"  # a new speaker; the "-" of "-5" is one only on a later turn's line
 _NOTES = "♪♫♬♩¶"
 _LEAD = re.compile(rf"(?:(?P<dash>{_DASH})|(?P<note>[{_NOTES}]|# )|[ \u200b\ufeff])*")  # what stands before the words
-_TAIL = re.compile(rf"(?<![{_NOTES} ])(?:[{_NOTES} ]| #)+$")
-_ADDRESS = re.compile(r"\W*(?:https?://|www\.)\S+|\S+@\S+\.\w+", re.I)
-_POSSIBLE_TURN = re.compile(rf"\n|(?:{END}|[\])*{_NOTES}]|--|—) ")
-_BROKEN_OFF = ("--", "—", "‒", "――")
-SOUND = re.compile(
+_TAIL = re.compile(rf"(?<![{_NOTES} ])(?:[{_NOTES} ]| #)+$")  # and the notes after them
+_ADDRESS = re.compile(r"\W*(?:https?://|www\.)\S+|[\w.+-]+@[\w.-]+", re.I)
+_POSSIBLE_TURN = re.compile(rf"\n|(?:{END}|[\])*{_NOTES}]|--|—) ")  # a line break, or the space after an ending
+_BROKEN_OFF = ("--", "—")
+_SOUND = re.compile(
     r"""
       \[ [^\[\]]+ \] | 【 [^【】]+ 】
-    | (?: \( [^()]+ \) | （ [^（）]+ ） | \*+ [^*]+ \*+ ) (?! \s? [a-zß-ÿ,] )  # not "(as ever) late" or "*that* one"
+    | (?: \( [^()]+ \) | （ [^（）]+ ） | \*{1,3} [^*]+ \*{1,3} )
+      (?! \s? [a-zß-ÿ,] )  # but not "(as ever) late" or "*that* one"
     """,
     re.VERBOSE,
 )
-"""A description such as ``[thunder]`` or ``* music *``."""
+FINISHED = re.compile(rf"(?:{END}|[\])])$")
+CREDIT = re.compile(
+    r"""
+      © | copyright
+    | (?: untertitel | übersetz | subtitle | subs\b | translat | sync | caption ) \w*
+      (?: : | (?:[ ]\S+){,3} [ ] (?:von|by|des|im) \b )
+    """,
+    re.VERBOSE | re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -50,31 +59,39 @@ def one_turn_per_line(styled: StyledText, labels: Collection[str] = ()) -> Style
 
 
 def _divides(styled: StyledText, line_start: int, at: int, labels: Collection[str]) -> bool:
-    """Whether the line from ``line_start`` ends at ``at``, which is a line break or the space after a sentence."""
+    """Whether the line from ``line_start`` ends at ``at``, which is a line break or the space after an ending."""
     text = styled.text
-    before, after = text[line_start:at], text[at + 1 :].partition("\n")[0]
+    line = _read_line(text, line_start, at, labels)
+    if at < line.label[1]:  # "Dr. Roth:"
+        return False
+    before, after = text[slice(*line.speech)], text[at + 1 :].partition("\n")[0]
     if re.match(_DASH, after) or label_at(text, at + 1, labels):
         return True
     left, right = styled.style_at(at - 1), styled.style_at(at + 1)
     if text[at] == " ":
         return left.colour != right.colour and not after[0].islower()
-    if left.voice != right.voice or at in styled.tagged_breaks() or before[-1] in _NOTES or after[0] in _NOTES:
-        return True
-    line = _read_line(text, line_start, at, labels)
-    if line.name and line.speech[0] == line.speech[1]:  # a label on a line of its own
+    if left.voice != right.voice or text[at - 1] in _NOTES or after[0] in _NOTES or (line.name and not before):
         return True
     if after[0].islower():
         return False
-    in_one_colour = styled.style_at(line.speech[0]).colour == left.colour
-    if left.colour != right.colour and in_one_colour and styled.style_at(at + len(after)).colour == right.colour:
+    # A line in another colour is another speaker's, but a single word is only stressed.
+    outer = styled.style_at(line.speech[0]), styled.style_at(at + len(after))
+    if outer[0].colour == left.colour != right.colour == outer[1].colour:
         return True
-    spoken = text[slice(*line.speech)]
-    opens = re.sub(r"\W.*", "", after).lower() in OPENERS and not in_capitals(after)
-    if before.endswith(_BROKEN_OFF) or (before.endswith(("-", "–")) and opens):
+    return _is_another_utterance(before, after)
+
+
+def _is_another_utterance(before: str, after: str) -> bool:
+    """Whether the words alone show that a line does not belong with the line above it."""
+    finished = FINISHED.search(before[-5:]) is not None
+    if before.endswith(_BROKEN_OFF) or CREDIT.match(after) or (finished and after[0] == "-"):
         return True
-    if in_capitals(spoken) != in_capitals(after):  # a caption beside speech, unless it is "FBI" within a sentence
-        return opens or len((spoken if in_capitals(spoken) else after).split()) > 1 and not spoken.endswith(",")
-    return bool(_ADDRESS.fullmatch(after) and _ADDRESS.fullmatch(spoken))
+    if before.endswith((",", ";", ":")):
+        return False
+    opens = opens_sentence(after)
+    if in_capitals(before) != in_capitals(after):  # a caption beside speech, unless it is just "FBI"
+        return opens or " " in (before if in_capitals(before) else after)
+    return opens and not finished  # "Berlin, 1989" above "Where is she?"
 
 
 def read_lines(text: str, labels: Collection[str]) -> list[Line]:
@@ -86,7 +103,7 @@ def _read_line(text: str, start: int, end: int, labels: Collection[str]) -> Line
     lead = _LEAD.match(text, start, end)
     assert lead  # every part of the pattern is optional
     label = label_at(text, lead.end(), labels)
-    second_lead = _LEAD.match(text, label.end(), end) if label else lead
+    second_lead = _LEAD.match(text, min(label.end(), end), end) if label else lead
     assert second_lead
     tail = _TAIL.search(text, second_lead.end(), end)
     return Line(
@@ -99,20 +116,20 @@ def _read_line(text: str, start: int, end: int, labels: Collection[str]) -> Line
 
 
 def pieces(text: str, line: Line) -> Iterator[tuple[Span, bool]]:
-    """The sounds and the parts of sentences in a line, each with whether it is a sound. All have words to translate."""
+    """The sounds and the parts of sentences in a line, each with whether it is a sound. All have letters or digits."""
     start, end = line.speech
     for sound in [*_sounds(text, start, end), (end, end)]:
         spans = [((start + first, start + last), False) for first, last in sentence_spans(text[start : sound[0]])]
         for span, is_sound in [*spans, (sound, True)]:
             piece = text[slice(*span)]
-            if any(map(str.isalpha, piece)) and not _ADDRESS.fullmatch(piece):
+            if any(map(str.isalnum, piece)) and not _ADDRESS.fullmatch(piece):
                 yield span, is_sound
         start = sound[1]
 
 
 def _sounds(text: str, start: int, end: int) -> Iterator[Span]:
     """The sounds that stand outside sentences. Brackets in the middle of a sentence are part of it."""
-    for sound in SOUND.finditer(text, start, end):
+    for sound in _SOUND.finditer(text, start, end):
         before, after = text[start : sound.start()].rstrip(" -‐–—>"), text[sound.end() : end]
         is_first = not before or before[-1] in "\n:" or re.search(rf"(?:{END}|[\])*])$", before[-5:])
         is_last = sound[0][0] == "[" and after[:1] in ("", "\n")

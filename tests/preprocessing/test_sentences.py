@@ -18,7 +18,7 @@ from ctx_preprocessing.sentences import split_sentences
         '"Why?" he asked. |(Nobody knew.) |- Go on.',
         "« Tu viens ? » |Il resta.",
         "Hola. |¿Vienes? |¡Sí!",
-        "Ich nehme... Kaffee... |Und du?",
+        "Ich nehme... Kaffee... Und du?",
         "It costs 3.50 at example.com. |20 people paid.",
         "雨停了。|你来吗？|他说：“不来。”|好。",
         "「行くの？」と聞いた。|はい。",

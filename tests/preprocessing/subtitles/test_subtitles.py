@@ -88,17 +88,6 @@ def vtt(*texts):
     return timed(*texts, header="WEBVTT\n\n")
 
 
-@pytest.fixture(scope="module")
-def load(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("subtitles")
-
-    def load(content, name="film.srt", encoding="utf-8"):
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Subtitles.load(folder / name, encoding)
-
-    return load
-
-
 def test_italics_speakers_and_a_sentence_over_two_cues(load):
     film = load(FILM)
     assert film.units == UNITS
@@ -115,6 +104,7 @@ def test_italics_speakers_and_a_sentence_over_two_cues(load):
         (FILM.replace("\n", " \n").encode(), "utf-8"),
         (f"\n\n{FILM}\n\n".encode(), "utf-8"),
         (FILM.rstrip().encode(), "utf-8"),
+        (FILM.replace("ö", "o\u0308").encode(), "utf-8"),
     ],
 )
 def test_a_file_as_people_save_it(load, content, encoding):
@@ -149,6 +139,44 @@ def test_loose_subrip_has_the_same_units(load, content):
         (["♪ Wind im Haar ♪", "♪ Salz auf der Haut ♪"], ["Wind im Haar", "Salz auf der Haut"]),
         (["♪♪", "1984", "", "<i></i>", "Ja."], ["Ja."]),
         (["3 < 4 & <unk> > 2"], ["3 < 4 & <unk> > 2"]),
+        (["Er wollte --", "Raus!"], ["Er wollte --", "Raus!"]),
+        (["Er wollte—\nRaus!"], ["Er wollte—", "Raus!"]),
+        (["Er wollte -", "- dass du gehst."], ["Er wollte dass du gehst."]),
+        (["-Wie viel?\n-5 Euro."], ["Wie viel?", "5 Euro."]),
+        (["* Glocken *", "Otto kommt."], ["* Glocken *", "Otto kommt."]),
+        (["(Tür fällt\nins Schloss) Otto?"], ["(Tür fällt ins Schloss)", "Otto?"]),
+        (["Wenn es", "[Donner]", "regnet."], ["Wenn es regnet.", "[Donner]"]),
+        (["Er kam\n(wie immer) zu spät."], ["Er kam (wie immer) zu spät."]),
+        (["*Das* stimmt."], ["*Das* stimmt."]),
+        (["♪ Wind im Haar ♪", "Otto kommt."], ["Wind im Haar", "Otto kommt."]),
+        (["Kiel, 1962", "Siehst du ihn?"], ["Kiel, 1962", "Siehst du ihn?"]),
+        (["Kiel, 1962\nWo ist er?"], ["Kiel, 1962", "Wo ist er?"]),
+        (["Zwei Tage später", "Otto kommt."], ["Zwei Tage später", "Otto kommt."]),
+        (["Untertitel von Ida", "Otto kommt."], ["Untertitel von Ida", "Otto kommt."]),
+        (["www.example.org", "Ja."], ["Ja."]),
+        (["Ich arbeite beim\nFBI."], ["Ich arbeite beim FBI."]),
+        (["Sie studierte am", "MIT."], ["Sie studierte am MIT."]),
+        (["Das war im Winter", "1962.", "1984", "Otto kommt."], ["Das war im Winter 1962.", "Otto kommt."]),
+        (
+            ["Morgens am Hafen", "Siehst du ihn?", "Du siehst es."],
+            ["Morgens am Hafen", "Siehst du ihn?", "Du siehst es."],
+        ),
+        (["Ich kündige den", "IT-Job morgen."], ["Ich kündige den IT-Job morgen."]),
+        (["Ich möchte", "Sie etwas fragen."], ["Ich möchte Sie etwas fragen."]),
+        (["雨停了", "你来吗？"], ["雨停了", "你来吗？"]),
+        (["Wenn der<BR/>Nebel kommt.[br]Ja.\\NNein."], ["Wenn der Nebel kommt.", "Ja.", "Nein."]),
+        (['{Y:b}<span class="a">Salz &amp; <em>Brot</em></span>'], ["Salz & Brot"]),
+        (["Die <ruby>Möwe<rp>(</rp><rt>mö-we</rt><rp>)</rp></ruby> ruft."], ["Die Möwe ruft."]),
+        (["Da ist der\n<font color=red>Hafen</font> schon."], ["Da ist der Hafen schon."]),
+        (["Ich sage dir: Geh.", "Er sagte: Nein."], ["Ich sage dir: Geh.", "Er sagte: Nein."]),
+        (["Achtung: Glatteis.", "Also: Langsam."], ["Achtung: Glatteis.", "Also: Langsam."]),
+        (["WARNUNG: Glatteis", "Um 10:30 Uhr."], ["WARNUNG: Glatteis", "Um 10:30 Uhr."]),
+        (["ICH SAGE DIR: GEH.", "IDA: WOHIN?"], ["Ich sage dir: geh.", "Wohin?"]),
+        (["Nein!", "Nein!"], ["Nein!", "Nein!"]),
+        (
+            ["und so weiter " * 3 + end for end in "abc"],
+            [f"{'und so weiter ' * 3}{end}" for end in ("a " + "und so weiter " * 3 + "b", "c")],
+        ),
         (["und so"] * 8, ["und so " * 5 + "und so", "und so und so"]),
     ],
 )
@@ -172,11 +200,125 @@ def test_a_long_pause_ends_a_sentence(load):
         (['<font color="#ff0">♪ Wind ♪</font>'], ["Gale"], ['<font color="#ff0">♪ Gale ♪</font>']),
         (["Ich danke", "dir sehr."], ["Thanks."], ["Thanks.", "Thanks."]),
         (["Bleibt\nso.", "1984"], [" "], ["Bleibt\nso.", "1984"]),
+        (["Es war...", "...kalt."], ["It was... cold."], ["It was...", "...cold."]),
+        (["Es war …", "… kalt."], ["It was ...cold."], ["It was …", "… cold."]),
+        (["IDA:\nWo?", "DR. ROTH (leise): Da."], ["Where?", "Here."], ["IDA:\nWhere?", "DR. ROTH (leise): Here."]),
+        (
+            ["Ida B: Wenn es taut,", "Ida B: gehen wir."],
+            ["If it thaws, we go."],
+            ["Ida B: If it thaws,", "Ida B: we go."],
+        ),
+        (["WENN ES TAUT,", "GEHEN WIR."], ["If it thaws, we go."], ["IF IT THAWS,", "WE GO."]),
+        (
+            ["* Glocken *", "[Donner]", "♪ Wind ♪"],
+            ["Bells", "(thunder)", "♪ Gale"],
+            ["* Bells *", "[thunder]", "♪ Gale ♪"],
+        ),
+        (["Ja.<br>{y:i}Wo?"], ["Yes.", "Where?"], ["Yes.<br>{y:i}Where?"]),
+        (["\u200f- Ja?\n\u200f- Nein."], ["Yes?", "No."], ["\u200f- Yes?\n\u200f- No."]),
+        (["Wenn es taut,", "gehen wir."], ["等雪化了，我们就走。"], ["等雪化了，", "我们就走。"]),
+        (["Da <i>ist</i> es."], ["<br> {y:i} <span>"], ["‹br> <i>(y:i}</i> ‹span>"]),
         (["Text."], ["<i> {\\an8}\n\n1:00 --> 2:00"], ["‹i> (\\an8} 1:00 → 2:00"]),
     ],
 )
 def test_translations_take_the_place_of_their_units(load, cues, translations, expected):
     assert load(timed(*cues)).render(translations) == timed(*expected)
+
+
+@pytest.mark.parametrize(
+    "cues, speakers",
+    [
+        (["Wer da? Hallo?", "Ich."], ["", "", ""]),
+        (["Wer? Du?\n- Nein, nur", "der Wind. Schlaf.", "Gut."], ["turn 1", "turn 1", "turn 3", "turn 3", ""]),
+        (["IDA: Wer? Du?\nOLE: Ja.", "[Donner]", "Hm.", "<v Ida>Gut."], ["IDA", "IDA", "OLE", "", "", "IDA"]),
+        (["Ida Berg: Wer?", "Dr. Roth: Ich."], ["Ida Berg", "Dr. Roth"]),
+        ([f"{name}: Ja." for name in ["ida.b", "张三"] * 3], ["ida.b", "张三"] * 3),
+        ([">> Wer?", "Du?", ">> Ja."], ["turn 1", "turn 1", "turn 3"]),
+        (["<c.cyan>Wer</c>\n<c.red>Ich.</c>", "<c.cyan>Gut.</c>"], ["colour cyan", "colour red", "colour cyan"]),
+        (["<c.yellow>Wer?</c>", "<c.yellow>Ich.</c>"], ["", ""]),
+        (["<v Ida>Wer</v><v.loud Ole>Ich</v>"], ["Ida", "Ole"]),
+    ],
+)
+def test_speakers(load, cues, speakers):
+    assert load(vtt(*cues), "film.vtt").speakers == speakers
+
+
+def test_units_know_their_lines_and_actors(load):
+    assert load(FILM).lines == [3, 8, 8, 13]
+    film = load(ASS, "film.ass")
+    assert (film.lines, film.speakers) == ([11, 12], ["Ida", ""])
+
+
+def test_capitals_are_also_offered_as_written(load):
+    film = load(timed("DIE STRAßE IST LEER.", "OK."))
+    assert (film.units, film.as_written) == (["Die straße ist leer.", "OK."], ["DIE STRAßE IST LEER.", "OK."])
+
+
+def test_rolling_captions_show_each_translated_line_again(load):
+    frame = (
+        "WEBVTT\nKind: captions\n\n00:01.000 --> 00:02.990\n \n{0}<00:02.000><c> {1}</c>\n\n"
+        "00:02.990 --> 00:03.000\n{0} {1}\n \n\n00:03.000 --> 00:05.000\n{0} {1}\n{2}<00:04.000><c> {3}</c>\n"
+    )
+    film = load(frame.format("das", "schiff", "legt", "ab"), "film.vtt")
+    assert film.units == ["das schiff legt ab"]
+    assert film.render(["the vessel sets off"]) == frame.format("the", "vessel", "sets", "off")
+
+
+def test_a_sign_in_layers_is_translated_once(load):
+    frame = "[Events]\nFormat: Start, End, Text\n" + "".join(
+        f"Dialogue: 0:00:01.00,0:00:02.00,{{{{\\bord{width}}}}}{{0}}\n" for width in (4, 0)
+    )
+    film = load(frame.format("Hafen"), "film.ass")
+    assert (film.units, film.render(["Port"])) == (["Hafen"], frame.format("Port"))
+
+
+@pytest.mark.parametrize(
+    "timing, start, end",
+    [
+        ("00: 00: 01,500 --> 00 : 00 : 02, 000", 1500, 2000),
+        ("00：00：01，500-->00：00：02，1000", 1500, 3000),
+        ("0:0:1.5 --> 00:00:02:250", 1500, 2250),
+        ("\u200e00:00:01,500000 --> 00:02", 1500, 2000),
+    ],
+)
+def test_other_spellings_of_times(load, timing, start, end):
+    film = load(f"1\n00:00:00,000 --> 00:00:01,000\nJa.\n\n2\n{timing}\nNein.\n")
+    second = pysubs2.SSAFile.from_string(film.render(["Yes.", "No."], "vtt"))[1]
+    assert (second.start, second.end, second.text) == (start, end, "No.")
+
+
+@pytest.mark.parametrize(
+    "content, name, line",
+    [
+        (vtt("Ja.\n\nVerloren.", "Nein."), "a.vtt", 7),
+        ("Verloren.\n\n" + FILM, "a.srt", 1),
+        (ASS + "Verloren.\n", "a.ass", 15),
+    ],
+    ids=["vtt", "srt", "ass"],
+)
+def test_text_outside_the_cues_is_named_and_copied(load, caplog, content, name, line):
+    film = load(content, name)
+    assert f"{name}:{line}: this text belongs to no cue" in caplog.text
+    assert "Verloren." in film.render(["x"] * len(film.units))
+
+
+def test_webvtt_under_a_subrip_name_keeps_its_notes_from_the_model(load):
+    assert load(vtt("Ja.\n\nNOTE prüfen", "Nein.")).units == ["Ja.", "Nein."]
+
+
+@pytest.mark.parametrize("section, first", [("V4+ Styles", "Layer"), ("v4 Styles", "Marked")])
+def test_substation_keeps_every_line_and_follows_its_format_lines(load, section, first):
+    frame = (
+        f"[Script Info]\n; remark \n\n[{section}]\nFormat: Name, Italic, Fontsize, Bold\nStyle: Haupt, -1, 32, 0\n\n"
+        f"[Events]\nFormat: {first}, Actor, Start, End, Style, Text\n"
+        "Dialogue:0, Ida, 0:00:01.5, 0:00:03.00, Haupt,{{\\p1}}m 0 0{{\\p0}}{}\n\n[Fonts]\nfontname: a.ttf\nM0#A\n"
+    )
+    film = load(frame.format("Ja, gut."), "film.ass")
+    assert (film.units, film.speakers) == (["Ja, gut."], ["Ida"])
+    assert film.render(["Yes, fine."]) == frame.format("Yes, fine.")
+    assert film.render(["Yes."], "srt") == "1\n00:00:01,500 --> 00:00:03,000\n<i>Yes.</i>\n\n"
+    style = pysubs2.SSAFile.from_string(film.render(["Yes."], "ssa")).styles["Haupt"]
+    assert (style.italic, style.bold, style.fontsize) == (True, False, 32)
 
 
 def test_webvtt_keeps_everything_but_the_words(load):
@@ -238,6 +380,11 @@ def test_a_failed_save_leaves_the_old_file(load, tmp_path):
     [
         (FILM.replace("00:00:05,000", "bald"), "a.srt", "a.srt:7: expected two times"),
         (FILM.replace("03,500 -->", "03,500 ->"), "a.srt", "a.srt:7: expected two times"),
+        (FILM.replace("00:00:03,500", "OO:OO:03,500"), "a.srt", "a.srt:7: expected two times"),
+        (FILM.replace(" --> 00:00:05,000", ""), "a.srt", "a.srt:7: expected two times"),
+        (FILM.replace("00:00:03,500 --> 00:00:05,000\n", ""), "a.srt", "a.srt:7: expected the times of cue 2"),
+        (FILM.replace("05,000\n", "05,000 "), "a.srt", "a.srt:7: text after the times"),
+        ("[Events]\nFormat: Text, Start\nDialogue: Ja,0:00:01.00", "a.ass", "a.ass:3: .*must name Start and End"),
         (FILM.encode("cp1252"), "a.srt", "a.srt:3: not utf-8 text.*--encoding"),
         ("Nur Text.\n", "a.srt", "holds no subtitle cues"),
         (FILM, "a.ass", "holds no subtitle cues in the .ass format"),
@@ -246,7 +393,7 @@ def test_a_failed_save_leaves_the_old_file(load, tmp_path):
         (timed("Ja.", "la\n" * 4000), "a.srt", "a.srt:6: cue longer than the limit of 10,000"),
         (("x" * 999 + "\n") * 10_001, "a.vtt", "a.vtt:10001: larger than the limit"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_bad_files_name_the_cause(load, content, name, message):
     with pytest.raises(InputError, match=message):
@@ -270,6 +417,16 @@ def test_lines_are_few_and_even():
         wrap("one two three four five six seven eight nine ten") == "one two three four five\nsix seven eight nine ten"
     )
     assert wrap("x" * 50 + " y") == "x" * 50 + "\ny"
+
+
+def test_chinese_and_japanese_lines_are_half_as_long_and_break_at_punctuation_or_between_words():
+    assert wrap("雾" * 21) == "雾" * 21
+    assert wrap("雾" * 8 + "，" + "岛" * 16 + "。") == "雾" * 8 + "，\n" + "岛" * 16 + "。"
+    assert wrap("雾" * 12 + "「" + "岛" * 11 + "」") == "雾" * 12 + "\n「" + "岛" * 11 + "」"
+    assert (
+        wrap("私たちは明日の朝にフェリーターミナルから島へ向かいます。")
+        == "私たちは明日の朝に\nフェリーターミナルから島へ向かいます。"
+    )
 
 
 _PARTS = ["<i>", "</i>", "{\\an8}", "<v A>", "- ", "-", "\n", " ", "...", ".", "?", ",", "♪", "Haus", "und", "7", "&"]
