@@ -4,7 +4,7 @@ import re
 
 # Tags and escapes of HTML and of subtitle formats, and subtitle times.
 _MARKUP = re.compile(
-    r"\[br\]|</?(?:[abipu]|br|div|em|font|span|strong)(?: [^<>=]+=[^<>]*| ?/)?>|\{\\|\{[a-z]:|\d --> \d"
+    r"\[ ?br ?\]|<(?:/ ?)?(?:[abipu]|br|div|em|font|span|strong)(?: [^<>=]+=[^<>]*| ?/)?>|\{\\|\{[a-z]:|\d --> \d"
     r"|&(?:amp|apos|gt|lt|nbsp|quot|#\d+);",
     re.I,
 )
@@ -29,7 +29,7 @@ def broken_rule(source: str, target: str) -> str | None:
     if _GARBLED.search(both):
         return "garbled characters"
     source, target = _SOUND.sub("", source), _SOUND.sub("", target)
-    source_words, target_words = _WORD.findall(source), _WORD.findall(target)
+    source_words, target_words = _WORD.findall(source.lower()), _WORD.findall(target.lower())
     if bool(source_words) != bool(target_words):
         return "speech on one side only"
     if source_words == target_words and _is_sentence(source):
@@ -42,9 +42,11 @@ def broken_rule(source: str, target: str) -> str | None:
 
 def _is_sentence(line: str) -> bool:
     """Whether a line has more than a name, an address or an exclamation, which are the same in many languages."""
-    words = {word.strip(".,!?…\"'").lower(): word for word in line.split() if word[0].isalpha()}
+    stripped = (word.rstrip(".,!?…") for word in line.split())
+    words = {word.lower(): word for word in stripped if len(word) > 1 and word[0].isalpha()}
     ordinary = sum(not word[0].isupper() for word in words.values())
-    return (len(words) >= 3 and ordinary >= 2) or _length(line) - len(line.strip()) >= 12
+    is_long_and_dense = _length(line) - len(line.strip()) >= 12  # six Chinese characters
+    return (len(words) >= 3 and ordinary >= 2) or is_long_and_dense
 
 
 def _length(line: str) -> float:

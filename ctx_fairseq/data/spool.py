@@ -14,7 +14,7 @@ import numpy as np
 
 from ctx_preprocessing.pipeline import Pipeline, moses_tokenizer
 from ctx_preprocessing.tokenization import Tokenization, load_tokenization
-from ctx_preprocessing.truecaser import sentence_starts, uninformative
+from ctx_preprocessing.truecaser import protect_addresses, sentence_starts, uninformative
 
 
 @dataclass
@@ -58,13 +58,15 @@ class Stages:
 
 def tokenize_chunk(lines: list[str], lang: str | None) -> Chunk:
     """Tokenize raw lines by Moses' rules, or with no ``lang`` split segmented lines at their spaces."""
-    tokenize = moses_tokenizer(lang) if lang else str.split
+    if not lang:
+        return Stages(None).chunk(lines)
+    tokenize = moses_tokenizer(lang)
     tokens: list[str] = []
     inside: list[str] = []
     starts: list[int] = []
     lengths = []
     for line in lines:
-        row = tokenize(line)
+        row = protect_addresses(tokenize(line))
         starts += [len(tokens) + position for position in sentence_starts(row)]
         lengths.append(len(row))
         tokens += row

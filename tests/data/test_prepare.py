@@ -63,10 +63,18 @@ def test_markers_and_special_symbols_are_ordinary_text(prepare):
 
 
 @pytest.mark.parametrize(
-    "flags", ["", "--bpe-merges 0", "--joint-bpe --bpe-merges 30 --bpe-threshold 2", "--source-words", "--vocab-size 9"]
+    "flags",
+    [
+        "",
+        "--sentencepiece 320",
+        "--bpe-merges 0",
+        "--joint-bpe --bpe-merges 30 --bpe-threshold 2",
+        "--source-words",
+        "--vocab-size 9",
+    ],
 )
 def test_stored_pieces_are_those_of_the_pipeline_that_translates(prepare, flags):
-    write_corpus("test", "Quorzel sehen Sie, Blimpf?\n", "Ωmega ferry\n")
+    write_corpus("test", "Quorzel sehen Sie, Blimpf?\n", "Ωmega FERRY at http://a.org/FERRY?Are=1\n")
     prepare(f"--test test {flags}")
     lexicon = Lexicon.from_state(DataFolder("data").lexicon.to_state())
     for split in ("train", "test"):
@@ -147,6 +155,10 @@ def test_running_again_changes_nothing(prepare):
         ("--train train", "only --test may be given twice"),
         ("--joint-bpe --source-words", "choose either"),
         ("--bpe-merges -1", "must be at least 0"),
+        ("--sentencepiece 100", "must be from 261"),
+        ("--sentencepiece 270", "this text needs at least"),
+        ("--sentencepiece 400 --joint-bpe", "--joint-bpe conflicts with --sentencepiece"),
+        ("--sentencepiece-model train.de", "train.de: damaged, or not a SentencePiece model"),
         ("--workers 0", "must be at least 1"),
         ("--like x --joint-bpe", "--joint-bpe conflicts with --like"),
         ("--encoding klingon", "unknown encoding"),

@@ -91,10 +91,30 @@ def test_the_polite_pronoun_keeps_its_capital():
         ("en", "- Who? - Mr. Roth."),
         ("de", "Wie geht's? Hast du 'ne Minute?"),
         ("fr", "C'est l'heure."),
+        ("en", "Is it at http://Shop.example.org:80/b_c/It?b=2&go=At#top? No, at www.example.org/b."),
+        ("en", "otto.b_1@mail.example.org is mine, says @otto."),
+        ("en", "AT&T and B&B use C++ or C#, and salt & pepper."),
+        ("en", "'Wait,' she said, and then 'go home' twice."),
+        ("en", "'Who is it?' Otto asked."),
+        ("en", '"Go!" the old man shouted. "Now?" It was late.'),
+        ("en", 'Really? "He said no."'),
+        ("en", "A 6' by 4' door for a man of 5'11\" and the boys' dog."),
+        ("en", 'And so it ends."'),
+        ("en", "Pay 7 € now, or $8 later."),
+        ("de", "Das war's. Hab' ich das Rad?"),
+        ("de", "Das ist Hans' Rad und Max' Ball."),
+        ("de", '"Wohin?" fragte sie.'),
+        ("fi", "Hän on YK:ssa, ei EU:n alueella."),
+        ("sv", "USA:s kust."),
+        ("tr", "Ali'nin annesi 2020'de Ankara'dan 'merhaba' dedi."),
+        ("nl", "Zo'n foto's zie je 's avonds."),
+        ("uk", "П'ять м'ячів."),
+        ("pl", "To dom Kennedy'ego."),
     ],
 )
 def test_text_survives_tokenizing_and_back(lang, line):
-    assert WHOLE_WORDS[lang].decode(WHOLE_WORDS[lang].encode(line)) == line
+    pipeline = Pipeline(lang, Truecaser(["B", "at", "Otto", "it", "N", "n", "he"]), None)
+    assert pipeline.decode(pipeline.encode(line)) == line
 
 
 @pytest.mark.parametrize(
