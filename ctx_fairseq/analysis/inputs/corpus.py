@@ -13,7 +13,7 @@ from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
-from ctx_preprocessing.subtitles import refuse_subtitles
+from ctx_preprocessing.subtitles import is_subtitle_path, refuse_subtitles
 
 from .languages import Languages, find_languages
 
@@ -53,7 +53,7 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
     paths = [path for path in (reference, source) if path is not None]
     sides = [composed(read_lines(path, encoding, MAX_LINE_CHARS)) for path in paths]
     for path, lines in zip(paths, sides, strict=True):
-        refuse_subtitles(lines, str(path))
+        refuse_subtitle_file(path, lines)
     used = max(map(used_lines, sides))
     if not used:
         raise InputError(f"{paths[0]}:1: no text in this file")
@@ -73,6 +73,13 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
         sources=[sides[-1][i] for i in units] if source is not None else None,
         languages=find_languages(None, (), source, reference),
     )
+
+
+def refuse_subtitle_file(path: StrPath, lines: Sequence[str]) -> None:
+    """Its numbers and times would be scored as if they were translations."""
+    refuse_subtitles(lines, str(path))
+    if is_subtitle_path(path):
+        raise InputError(f"{path}: named as a subtitle file; only plain text, a sentence per line, can be scored")
 
 
 def composed(lines: Iterable[str]) -> list[str]:

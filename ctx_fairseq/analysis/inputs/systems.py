@@ -15,9 +15,8 @@ from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
-from ctx_preprocessing.subtitles import refuse_subtitles
 
-from .corpus import EvaluationSet, composed, read_corpus, used_lines
+from .corpus import EvaluationSet, composed, read_corpus, refuse_subtitle_file, used_lines
 from .dump import MAX_RECORD_CHARS, Record, parse_dump
 from .languages import find_languages, warn_if_unspaced
 
@@ -100,7 +99,7 @@ def read_system(path: StrPath, name: str, encoding: str = "utf-8") -> System:
         for number, text in enumerate(texts, 1):
             if len(text) > MAX_LINE_CHARS:
                 raise InputError(f"{path}:{number}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
-        refuse_subtitles(texts, str(path))
+        refuse_subtitle_file(path, texts)
         return System(name, str(path), composed(texts))
     records = list(parse_dump(itertools.chain(head, lines), path))
     for before, record in itertools.pairwise(records):
@@ -178,9 +177,12 @@ def _is_rebuilt(rebuilt: str, line: str) -> bool:
     """
 
     def letters(text: str) -> str:
-        return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", html.unescape(text)).casefold()))
+        return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
-    return rebuilt == line or fnmatchcase(letters(line), "*".join(map(letters, re.split("<unk>|\u2047", rebuilt))))
+    def fits(text: str) -> bool:
+        return fnmatchcase(letters(line), "*".join(map(letters, re.split("<unk>|\u2047", text))))
+
+    return rebuilt == line or fits(rebuilt) or fits(html.unescape(rebuilt))  # Moses' own script writes &apos;
 
 
 def system_names(paths: Sequence[StrPath]) -> list[str]:

@@ -113,5 +113,5 @@ def test_a_rebuilt_source_is_the_source(command):
 @pytest.mark.parametrize("flags", ["--reference a.srt t", "--reference t a.srt", "--reference t --source a.txt t"])
 def test_subtitles_are_not_scored_as_text(command, flags):
     cue = ["1", "00:00:01,000 --> 00:00:02,000", "Hello."]
-    write("a.srt", *cue), write("a.txt", *cue), write("t", "a", "b", "c")
+    write("a.srt", "a", "b", "c"), write("a.txt", *cue), write("t", "a", "b", "c")
     assert "subtitle file" in command(f"evaluate {flags}", fails=True)
