@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..capitals import in_capitals
+from ..capitals import in_capitals, normal_case
 from ..documents import drop_invisible
 from ..errors import InputError
 from ..files import StrPath, read_lines, write_text
@@ -45,8 +45,8 @@ class Subtitles:
         self._labels = find_labels(plain, ordinary_words(plain))
         self._texts = [turns.one_turn_per_line(styled, self._labels) for styled in texts]
         self._sentences = find_sentences(spoken, self._texts, self._labels)
-        self.units = [" ".join(fragment.text for fragment in sentence) for sentence in self._sentences]
-        self.as_written = [" ".join(map(self._source, sentence)) for sentence in self._sentences]
+        self.as_written = [" ".join(fragment.text for fragment in sentence) for sentence in self._sentences]
+        self.units = [normal_case(unit) if in_capitals(unit) else unit for unit in self.as_written]
         self.speakers = find_speakers(self._sentences)
         self.lines = [spoken[first.cue].text_line or spoken[first.cue].line for first, *_ in self._sentences]
 
@@ -79,9 +79,6 @@ class Subtitles:
         with write_text(path) as stream:
             stream.write(self.render(translations, subtitle_format(path)))
 
-    def _source(self, fragment: Fragment) -> str:
-        return self._texts[fragment.cue].text[slice(*fragment.span)]
-
     def _translate(self, translations: Sequence[str]) -> dict[int, StyledText]:
         """The new text of each spoken cue that changes. A sentence whose translation is empty stays as it was."""
         if len(translations) != len(self.units):
@@ -98,6 +95,7 @@ class Subtitles:
         return texts
 
     def _write_cue(self, shown: list[Showing], translated: dict[int, StyledText]) -> str:
+        """The new text of one of the file's cues. What has no translation is left as it was written."""
         parts = []
         for showing in shown:
             styled = translated.get(showing.spoken)

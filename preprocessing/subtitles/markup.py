@@ -15,13 +15,23 @@ Span = tuple[int, int]
 # Converters and people mix the formats up, so these are markup in all of them.
 DIRECTION_MARK = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]|&lrm;|&rlm;")
 _LINE_BREAK = re.compile(r"< */? *br */? *>|\[br\]|(?-i:\\N)", re.I)
-_HTML = r"</?(?:[ibuscvp]|font|span|div|em|strong|small|big|sub|sup|center|lang)(?:\.[^<>]*| [^<>=]*=[^<>]*)?>"
-_OTHER_TAG = r"<v [^<>]*>|<[\d:]+\.\d+>|\{(?:\\|[ycfsp]:)[^{}]*\}"  # WebVTT's, SubStation's and MicroDVD's
-_FOREIGN_TAG = re.compile("|".join([_LINE_BREAK.pattern, _HTML, _OTHER_TAG]), re.I)
+_ELEMENTS = "[ibuscvp]|font|span|div|em|strong|small|big|sub|sup|center|lang"
+_COMMON_TAG = re.compile(
+    "|".join(
+        [
+            _LINE_BREAK.pattern,
+            rf"</?(?:{_ELEMENTS})(?:\.[^<>]*| [^<>=]*=[^<>]*)?>",  # HTML, with classes or attributes
+            r"<v [^<>]*>|<[\d:]+\.\d+>",  # WebVTT's voices and times
+            r"\{(?:\\|[ycfsp]:)[^{}]*\}",  # SubStation's {\an8} and MicroDVD's {y:i}
+        ]
+    ),
+    re.I,
+)
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,6}|#x[\da-fA-F]{1,5});")
 # Ruby says how to pronounce the source's words, so it has no place beside a translation.
-_RUBY = re.compile(r"<(rt|rp)\b[^<>]*>[^<]*(?:</\1>)?|</?(?:ruby|rb)\b[^<>]*>", re.I)
+_RUBY = re.compile(r"<(?P<note>rt|rp)\b[^<>]*>[^<]*(?:</(?P=note)>)?|</?(?:ruby|rb)\b[^<>]*>", re.I)
 
+# What a tag says about the speaker.
 _VOICE = re.compile(r"<v(?:\.[^ >]*)?(?:\s+([^>]*))?>")
 _ITALIC = re.compile(r"< *(?P<off>/)? *i *[>.]|\\i(?:1|(?P<zero>0))|\{y:i\}", re.I)
 _COLOURED_ELEMENT = re.compile(r"< *(/)? *(?:font|span|c)\b", re.I)
@@ -62,11 +72,16 @@ def _unescape_ass(text: str) -> str:
     return text.replace(r"\N", "\n").replace(r"\n", " ").replace(r"\h", " ")
 
 
-_DRAWING = r"\{[^{}]*\\p[1-9][^{}]*\}(?:[^{]|\{(?![^{}]*\\p0))*"  # the commands after {\p1} are no text
-_ASS = Markup(re.compile(rf"({_DRAWING}|\{{[^{{}}]*\}})"), r"\N", _unescape_ass, _escape_ass)
+def _tags(*own: str) -> re.Pattern[str]:
+    """A pattern with one group, for a format's ``own`` tags and those of any format."""
+    return re.compile(f"({'|'.join([*own, _COMMON_TAG.pattern, DIRECTION_MARK.pattern])})", re.I)
+
+
+_DRAWING = r"\{[^{}]*\\p[1-9][^{}]*\}(?:[^{]|\{(?![^{}]*\\p0))*"  # what stands between {\p1} and {\p0} is no text
+_ASS = Markup(_tags(_DRAWING, r"\{[^{}]*\}"), r"\N", _unescape_ass, _escape_ass)
 MARKUP = {
-    "srt": Markup(re.compile(r"(< */? *(?:[ibus] *|font\b[^<>]*)>|\{\\[^{}]*\})", re.I), "\n", str, _escape_srt),
-    "vtt": Markup(re.compile(r"(</?\w[^<>]*>)"), "\n", html.unescape, lambda text: html.escape(text, quote=False)),
+    "srt": Markup(_tags(r"< */? *(?:[ibus] *|font\b[^<>]*)>"), "\n", str, _escape_srt),
+    "vtt": Markup(_tags(r"</?\w[^<>]*>"), "\n", html.unescape, lambda text: html.escape(text, quote=False)),
     "ass": _ASS,
     "ssa": _ASS,
 }
@@ -90,10 +105,10 @@ class StyledText:
 
     @classmethod
     def parse(cls, written: str, markup: Markup) -> "StyledText":
-        any_tag = re.compile(f"{markup.tag.pattern}|{_FOREIGN_TAG.pattern}|{DIRECTION_MARK.pattern}", re.I)
+        """Separate a cue's text from its tags."""
         written = _RUBY.sub("", unicodedata.normalize("NFC", written)).replace(markup.line_break, "\n")
         text, tags, done = "", [], 0
-        for tag in any_tag.finditer(written):
+        for tag in markup.tag.finditer(written):
             text = _extended(text, markup.unescape(written[done : tag.start()]))
             if _VOICE.match(tag[0]):  # a new speaker, even with no space before
                 text = _extended(text, "\n")
@@ -105,11 +120,12 @@ class StyledText:
         return cls(text, [(min(position, len(text)), tag) for position, tag in sorted(tags, key=lambda tag: tag[0])])
 
     def write(self, markup: Markup) -> str:
+        """The inverse of `parse`. Nothing in the text itself becomes markup."""
         bounds = [0, *(position for position, _ in self.tags), len(self.text)]
         replaced = self.tagged_breaks()  # <br> stands in place of the space after it
         written = []
         for start, end, tag in zip(bounds, bounds[1:], [*(tag for _, tag in self.tags), ""], strict=False):
-            part = _FOREIGN_TAG.sub(_look_alike, markup.escape(self.text[start + (start in replaced) : end]))
+            part = _COMMON_TAG.sub(_look_alike, markup.escape(self.text[start + (start in replaced) : end]))
             written += [part.replace("\n", markup.line_break), tag]
         return "".join(written)
 

@@ -28,29 +28,30 @@ def unroll(cues: Sequence[Cue], markup: Markup) -> tuple[list[Cue], list[list[Sh
     lines = [cue.text.split(markup.line_break) for cue in cues]
     words = [tuple(StyledText.parse(line, markup).text for line in cue_lines) for cue_lines in lines]
     echoes = _find_echoes(cues, words)
-    by_line: set[int] = set()
+    rolling: set[int] = set()
     for number, (earlier, count) in reversed(echoes.items()):
-        if number in by_line or count < max(len(words[number]), len(words[earlier])):
-            by_line |= {number, earlier}
+        if number in rolling or count < max(len(words[number]), len(words[earlier])):
+            rolling |= {number, earlier}
+    for number, (earlier, _) in echoes.items():
+        if earlier in rolling:
+            rolling.add(number)
 
     spoken: list[Cue] = []
     shown: list[list[Showing]] = [[] for _ in cues]
     for number in sorted(range(len(cues)), key=lambda number: cues[number].start):
-        cue = cues[number]
+        cue, rolls = cues[number], number in rolling
         earlier, count = echoes.get(number, (number, 0))
-        is_line = number in by_line or earlier in by_line
-        parts = lines[number] if is_line else [cue.text]
-        count = min(count, len(parts))
         repeated = shown[earlier][-count:] if count else []
-        shown[number] = [Showing(old.spoken, part, True, is_line) for old, part in zip(repeated, parts, strict=False)]
-        for row in range(count, len(parts)):
-            shown[number].append(Showing(len(spoken), parts[row], False, is_line))
-            start, end = (
-                cue.start + (cue.end - cue.start) * at // (len(parts) - count) for at in (row - count, row - count + 1)
-            )
-            line = cue.text_line + (row if markup.line_break == "\n" else 0)
-            spoken.append(replace(cue, start=start, end=end, text=parts[row], text_line=line))
-        by_line |= {number} if is_line else set()
+        parts = lines[number] if rolls else [cue.text]
+        for row, part in enumerate(parts):
+            if row < len(repeated):
+                shown[number].append(Showing(repeated[row].spoken, part, is_echo=True, is_line=rolls))
+            else:
+                shown[number].append(Showing(len(spoken), part, is_echo=False, is_line=rolls))
+                start = cue.start + row  # one line follows another, so that a sentence can run through them
+                end = cue.end if row == len(parts) - 1 else start
+                line = cue.text_line + (row if markup.line_break == "\n" else 0)
+                spoken.append(replace(cue, start=start, end=end, text=part, text_line=line))
     return spoken, shown
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ..capitals import in_capitals, normal_case
+from ..capitals import in_capitals
 from ..sentences import opens_sentence
 from .cues import Cue
 from .layout import UNSPACED
@@ -26,6 +26,7 @@ _COMMAS = tuple(",;，、；،")
 # Dots or a dash at the end of a cue: the sentence either goes on in the next cue or is broken off.
 _TRAILING_MARK = re.compile(r" ?(?:(?<!\.)\.\.+|(?<!…)…+|(?<![-–—])(?:--+|[–—]+))$| -$")
 _LEADING_DOTS = re.compile(r"(?:\.\.+|…+) ?")
+# "Three years later"
 _TIME_CAPTION = re.compile(r"(?:\w+ ){1,3}(?:später|zuvor|früher|danach|later|earlier|ago)", re.I)
 _CAPITAL_ANYWHERE = frozenset(["i", "sie", "ihr", "ihre", "ihren", "ihrem", "ihrer", "ihnen"])
 
@@ -56,7 +57,7 @@ def ordinary_words(texts: Iterable[str]) -> frozenset[str]:
 def find_sentences(
     cues: Sequence[Cue], texts: Sequence[StyledText], labels: Collection[str] = ()
 ) -> list[list[Fragment]]:
-    """The fragments of each sentence, in the order of speech and in normal case. ``texts`` have one turn per line."""
+    """The fragments of each sentence, in the order of speech. ``texts`` have one turn per line."""
     ordinary = ordinary_words(styled.text for styled in texts)
 
     def may_continue(before: Fragment, after: Fragment) -> bool:
@@ -85,15 +86,19 @@ def find_sentences(
         for part in [run] if is_sentence else _runs(run, _surely_continues):
             sentences += map(_without_dots, _short_enough(part))
     sentences.sort(key=lambda sentence: (cues[sentence[0].cue].start, sentence[0].cue, sentence[0].span))
-    return [_in_normal_case(sentence) for sentence in sentences if _has_letters(sentence)]
+    return list(filter(_has_letters, sentences))
 
 
 def find_speakers(sentences: Sequence[Sequence[Fragment]]) -> list[str]:
-    """Each sentence's speaker: a name, a colour, ``turn N`` where only a change of speaker is known, or nothing."""
+    """Each sentence's speaker: a name, a colour, ``turn N``, or "" if the file does not tell.
+
+    A dash says that the speaker changes but not to whom, so each such turn gets a label of its own. An unmarked cue
+    may be anyone's, unless a sentence runs on into it or the last mark was ``>>``.
+    """
     colours = Counter(sentence[0].style.colour for sentence in sentences)
     spellings: dict[str, str] = {}  # OTTO is Otto
-    turns: dict[tuple[int, int], str] = {}
-    speakers, lasting = [], ""
+    turns: dict[tuple[int, int], str] = {}  # the speaker of each turn so far
+    speakers, lasting = [], ""  # the latter has spoken since the last ">>"
     for number, sentence in enumerate(sentences, 1):
         first = sentence[0]
         if first.is_sound:
@@ -116,6 +121,7 @@ def find_speakers(sentences: Sequence[Sequence[Fragment]]) -> list[str]:
 
 
 def _fragments(number: int, cue: Cue, styled: StyledText, labels: Collection[str]) -> Iterator[Fragment]:
+    """The pieces of the cue with this ``number``, each with what its line says about the speaker."""
     lines = read_lines(styled.text, labels)
     styles = [styled.style_at(line.speech[0]) for line in lines]
     is_dialogue = any(line.dash for line in lines) or len({style.colour for style in styles}) > 1
@@ -210,13 +216,3 @@ def _without_dots(sentence: list[Fragment]) -> list[Fragment]:
 def _has_letters(sentence: list[Fragment]) -> bool:
     """A number may end a sentence, but alone it needs no translation."""
     return any(char.isalpha() for fragment in sentence for char in fragment.text)
-
-
-def _in_normal_case(sentence: list[Fragment]) -> list[Fragment]:
-    if not in_capitals(" ".join(fragment.text for fragment in sentence)):
-        return sentence
-    first, *others = sentence
-    return [
-        replace(first, text=normal_case(first.text)),
-        *(replace(other, text=other.text.lower()) for other in others),
-    ]

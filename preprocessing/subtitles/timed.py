@@ -18,14 +18,16 @@ if TYPE_CHECKING:
 _COLON, _COMMA = " ?[:：] ?", " ?[,.，:：] ?"
 _TIME = rf"(?:(\d{{1,4}}){_COLON})?(\d\d?){_COLON}(\d\d?)(?:{_COMMA}(\d{{1,9}}))?"
 _TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(?P<rest>\s.*)?")
-_FULL_TIME = rf"\d{_COLON}\d\d{_COMMA}\d\d\d\b"
+_EXACT_TIME = rf"[\d:]{{,5}}\d{_COLON}\d\d{_COMMA}\d\d\d\b"
 _MEANT_AS_TIMING = re.compile(
-    rf"""
-      -?\d+ \s? [:：] \s? \d .* -->                      # a time, and later the arrow
-    | .{{,40}} --> \s* [\d:]{{,5}} (?-x:{_FULL_TIME})    # the arrow, and then a time
-    | [\d:]{{,5}} (?-x:{_FULL_TIME}) (?:\W|$) [^a-z]*$   # a time, with another arrow or with none
-    """,
-    re.VERBOSE,
+    "|".join(
+        [
+            r"-?\d+ ?[:：] ?\d.*-->",  # a time, and later the arrow
+            rf".{{,40}}-->\s*{_EXACT_TIME}",  # the arrow, and then a time
+            rf"{_EXACT_TIME}\W+{_EXACT_TIME}",  # two times with another arrow
+            r"\d+:\d\d:\d\d[,.]\d+(?:$|\s*[-–—]+ ?>)",  # a start with no end
+        ]
+    )
 )
 _SETTINGS = re.compile(r"(?:\s+[\w-]+: ?\S+)*")  # align:start, X1:40
 _NUMBER = re.compile(r"#?\d+\.?")

@@ -16,6 +16,7 @@ _TAIL = re.compile(rf"(?<![{_NOTES} ])(?:[{_NOTES} ]| #)+$")  # and the notes af
 _ADDRESS = re.compile(r"\W*(?:https?://|www\.)\S+|[\w.+-]+@[\w.-]+", re.I)
 _POSSIBLE_TURN = re.compile(rf"\n|(?:{END}|[\])*{_NOTES}]|--|—) ")  # a line break, or the space after an ending
 _BROKEN_OFF = ("--", "—")
+# "[thunder]", "(sighs)", "* music *"
 _SOUND = re.compile(
     r"""
       \[ [^\[\]]+ \] | 【 [^【】]+ 】
@@ -24,6 +25,7 @@ _SOUND = re.compile(
     """,
     re.VERBOSE,
 )
+# The end of a sentence or a sound, and the start of a line such as "Subtitles by ..."
 FINISHED = re.compile(rf"(?:{END}|[\])])$")
 CREDIT = re.compile(
     r"""

@@ -162,6 +162,7 @@ def test_loose_subrip_has_the_same_units(load, content):
             ["Morgens am Hafen", "Siehst du ihn?", "Du siehst es."],
         ),
         (["Ich kündige den", "IT-Job morgen."], ["Ich kündige den IT-Job morgen."]),
+        (["Die Bestzeit:\n1:23.456"], ["Die Bestzeit: 1:23.456"]),
         (["Ich möchte", "Sie etwas fragen."], ["Ich möchte Sie etwas fragen."]),
         (["雨停了", "你来吗？"], ["雨停了", "你来吗？"]),
         (["Wenn der<BR/>Nebel kommt.[br]Ja.\\NNein."], ["Wenn der Nebel kommt.", "Ja.", "Nein."]),
