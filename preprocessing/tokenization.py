@@ -10,6 +10,7 @@ from .stored import checked_as
 # Each stored ``kind``, and the class that implements it. A class is imported when a model first needs it.
 _KINDS = {
     "moses": "ctx_preprocessing.pipeline:Pipeline",
+    "pretrained": "ctx_preprocessing.pretrained:PretrainedTokenization",
     "sentencepiece": "ctx_preprocessing.sentence_piece:SentencePiece",
     "bpe": "ctx_preprocessing.imported_bpe:ImportedBPE",
 }

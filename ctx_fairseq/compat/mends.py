@@ -23,7 +23,7 @@ def mend_fairseq() -> None:
 
 def register_plugin() -> None:
     """Add our task, models and criterion to fairseq's registries, and do nothing else."""
-    for name in ("models", "criterions", "tasks"):
+    for name in ("models", "pretrained.model", "criterions", "tasks"):
         importlib.import_module(f"ctx_fairseq.{name}")
 
 

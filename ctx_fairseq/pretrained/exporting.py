@@ -1,0 +1,86 @@
+"""From a checkpoint of ``ctx_pretrained`` back to a folder that transformers loads."""
+
+import io
+import tempfile
+import zipfile
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import StrPath
+from ctx_preprocessing.folders import atomic_folder
+
+from ..checkpoints import identity_of, read_checkpoint
+from ..data.vocabulary import BREAK_SYMBOL
+from ..data.windows import Framing
+from .library import empty_model, quiet, require_transformers
+from .origin import NO_ROW, OUTPUT_BIAS, OUTPUT_TABLE, SOURCE_TABLE, TARGET_TABLE, Origin
+
+
+def export_pretrained(checkpoint: StrPath, folder: StrPath) -> dict[str, str]:
+    """Write the model and its tokenizer, with the ids that they came with.
+
+    Returns the tokenizer's token for each marker that the exported model has, such as the break.
+    """
+    state = read_checkpoint(checkpoint)
+    identity, flags = identity_of(state, checkpoint), state["cfg"].model
+    if identity is None or not getattr(flags, "origin", None):
+        raise InputError(f"{checkpoint}: only a model that was imported from Hugging Face can be exported")
+    if identity.segment_embeddings:
+        raise InputError(f"{checkpoint}: trained with --segment-embeddings, which transformers' models do not have")
+    origin, parameters = Origin.from_json(flags.origin), state["model"]
+    source_rows = origin.source.rows(len(parameters[SOURCE_TABLE]), identity)
+    target_rows = origin.target.rows(len(parameters[TARGET_TABLE]), identity)
+    symbols = Framing.of(identity.window, identity.lexicon).source.all_symbols()
+    first = symbols.index(BREAK_SYMBOL, len(identity.lexicon.source_symbols))
+    markers = {name: row for name, row in zip(symbols[first:], source_rows[first:].tolist(), strict=True) if row >= 0}
+
+    with quiet(), atomic_folder(folder) as scratch:
+        tokenizer = _tokenizer(parameters["tokenizer_files"])
+        _add_tokens(tokenizer, {row: name for name, row in markers.items() if row >= origin.source.size}, checkpoint)
+        tokenizer.save_pretrained(scratch)
+        _model(origin, parameters, source_rows, target_rows).save_pretrained(scratch)
+    return {name: tokenizer.convert_ids_to_tokens(row) for name, row in markers.items()}
+
+
+def _tokenizer(files: Tensor) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        zipfile.ZipFile(io.BytesIO(files.numpy().tobytes())).extractall(folder)
+        return require_transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+
+
+def _add_tokens(tokenizer: Any, new: dict[int, str], checkpoint: StrPath) -> None:
+    """Name the new rows. Tokens are numbered as they come, so nameless rows before those get names too."""
+    if not new:
+        return
+    rows = range(max(tokenizer.get_vocab().values()) + 1, max(new) + 1)
+    tokenizer.add_tokens([new.get(row, f"<row_{row}>") for row in rows], special_tokens=True)
+    if getattr(tokenizer, "separate_vocabs", False) or tokenizer.convert_tokens_to_ids([*new.values()]) != [*new]:
+        raise InputError(f"{checkpoint}: its tokenizer cannot take the new tokens {', '.join(new.values())}")
+
+
+def _model(origin: Origin, parameters: dict[str, Tensor], source_rows: Tensor, target_rows: Tensor) -> Any:
+    sizes = {"vocab_size": int(source_rows.max()) + 1}
+    if "decoder_vocab_size" in origin.config:
+        sizes["decoder_vocab_size"] = int(target_rows.max()) + 1
+    model = empty_model({**origin.config, **sizes})
+    model.generation_config = require_transformers().GenerationConfig.from_dict(origin.generation)
+    model.generation_config.update(_from_model_config=False)
+
+    def restored(name: str, rows: Tensor) -> Tensor:
+        return parameters[name][rows != NO_ROW][rows[rows != NO_ROW].argsort()]
+
+    tables = {"encoder": restored(SOURCE_TABLE, source_rows), "decoder": restored(TARGET_TABLE, target_rows)}
+    for side, stack in (("encoder", model.get_encoder()), ("decoder", model.get_decoder())):
+        prefix = f"{side}.stack."
+        own = {name.removeprefix(prefix): value for name, value in parameters.items() if name.startswith(prefix)}
+        stack.load_state_dict({**own, "embed_tokens.weight": tables[side]})
+    table = model.get_decoder().embed_tokens.weight
+    if origin.shares_embeddings:
+        model.get_encoder().embed_tokens.weight = model.base_model.shared.weight = table
+    model.lm_head.weight = table if origin.ties_output else torch.nn.Parameter(restored(OUTPUT_TABLE, target_rows))
+    if hasattr(model, "final_logits_bias"):
+        model.final_logits_bias = restored(OUTPUT_BIAS, target_rows)[None]
+    return model

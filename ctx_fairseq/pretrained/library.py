@@ -1,0 +1,50 @@
+"""The way into transformers, which is an optional dependency."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.pretrained import NEEDS_EXTRA
+
+# The class of each supported ``model_type``. NLLB is an M2M-100 model with another tokenizer.
+MODEL_CLASSES = {
+    "t5": "T5ForConditionalGeneration",
+    "marian": "MarianMTModel",
+    "mbart": "MBartForConditionalGeneration",
+    "m2m_100": "M2M100ForConditionalGeneration",
+}
+
+
+def require_transformers() -> Any:
+    try:
+        import langcodes  # noqa: F401
+        import transformers
+    except ImportError:
+        raise InputError(NEEDS_EXTRA) from None
+    return transformers
+
+
+def model_class(model_type: str) -> Any:
+    return getattr(require_transformers(), MODEL_CLASSES[model_type])
+
+
+def empty_model(config: dict[str, Any]) -> Any:
+    """transformers' model for a configuration, with its parameters left uninitialised for a checkpoint to fill."""
+    cls = model_class(config["model_type"])
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():
+        return cls(cls.config_class.from_dict(config, attn_implementation="eager"))
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hold back transformers' advice and loading reports; what matters in them is raised as an error here."""
+    logging = require_transformers().logging
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)

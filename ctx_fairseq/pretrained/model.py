@@ -1,0 +1,242 @@
+"""``--arch ctx_pretrained``: transformers' encoder and decoder, behind fairseq's interface and with our ids."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Optional
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.dataclass import FairseqDataclass
+from fairseq.models import FairseqDecoder, FairseqEncoder, FairseqEncoderDecoderModel, register_model
+from torch import Tensor, nn
+
+from ctx_preprocessing.errors import InputError
+
+from ..data.lexicon import EOS
+from ..data.vocabulary import BOS, PAD
+from ..data.windows import Window
+from ..flags import flag
+from ..models.arithmetic import Arithmetic
+from ..models.fast.output import output_loss
+from ..models.objective import Objective
+from .fast import FastStepper, force
+from .layers import PackedLinear, checked_attention_layer, use_packed_products
+from .library import empty_model
+from .origin import NO_ROW, TABLES, Origin, new_rows
+
+_CLOSED = -1000.0  # a logit whose probability is 0 in any precision; -inf would break label smoothing
+_T5_POSITIONS = 512  # its positions are relative, but it was trained on no more
+
+
+@dataclass
+class PretrainedConfig(FairseqDataclass):
+    """Checkpoints store these fields, so none may be renamed or removed."""
+
+    freeze_embeddings: bool = flag(False, "train neither the embeddings nor the output layer")
+    dropout: Optional[float] = flag(None, "dropout, in place of the pretrained model's own rate")  # noqa: UP045
+    attention_layer: Optional[int] = flag(None, "the decoder layer, from 1, whose attention is shown")  # noqa: UP045
+    origin: str = flag("", "describes the imported model; it is read from the checkpoint, so leave it out")
+
+
+class Encoding(NamedTuple):
+    """E encoded sources, padded on the right, for a batch of B rows that may share them."""
+
+    states: Tensor  # [E,S',D], where S' counts the model's tokens after </s> too
+    real: Tensor  # [E,S'] False on padding
+    columns: Tensor  # [E,S'] each position's column in the batch's tokens; what follows </s> has the column of </s>
+    width: int  # S, the columns of the batch's tokens
+    sentences: Tensor  # [B] each row's source
+
+    def select(self, rows: Tensor) -> "Encoding":
+        return self._replace(sentences=self.sentences[rows])
+
+    def aligned(self, attention: Tensor) -> Tensor:
+        """Attention [B,T,S'] to the states, as attention [B,T,S] to the batch's tokens."""
+        columns = self.columns[self.sentences, None].expand_as(attention)
+        return attention.new_zeros(*attention.shape[:2], self.width).scatter_add_(2, columns, attention)
+
+
+class Encoder(FairseqEncoder):
+    def __init__(self, stack: Any, origin: Origin, dictionary: Dictionary) -> None:
+        super().__init__(dictionary)
+        table, self.stack = stack.embed_tokens, stack
+        del stack.embed_tokens  # --segment-embeddings must find it here
+        self.embed_tokens = nn.Embedding.from_pretrained(table.weight, freeze=False, padding_idx=table.padding_idx)
+        self.scale = getattr(table, "embed_scale", getattr(stack, "embed_scale", 1.0))
+        self.suffix, self.limit = origin.source_suffix, position_limits(origin)[0]
+
+    def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None) -> Encoding:
+        """``src_tokens`` [B,S] may be padded on either side."""
+        (count, width), is_token = src_tokens.shape, src_tokens.ne(PAD)
+        lengths, starts = is_token.sum(dim=1, keepdim=True), is_token.byte().argmax(dim=1, keepdim=True)
+        rows = torch.arange(count, device=src_tokens.device)
+        positions = torch.arange(int(lengths.max()) + len(self.suffix), device=src_tokens.device)
+        columns = starts + torch.minimum(positions, lengths - 1)
+        embedded = self.embed_tokens(src_tokens)[rows[:, None], columns]
+        for offset, token in enumerate(self.suffix):
+            embedded[rows, lengths[:, 0] + offset] = self.embed_tokens.weight[token]
+        real = positions < lengths + len(self.suffix)
+        states = self.stack(inputs_embeds=embedded * self.scale, attention_mask=real).last_hidden_state
+        return Encoding(states, real, columns, width, rows)
+
+    def reorder_encoder_out(self, encoder_out: Encoding, new_order: Tensor) -> Encoding:
+        return encoder_out.select(new_order)
+
+    def max_positions(self) -> int:
+        return self.limit
+
+
+class Decoder(FairseqDecoder):
+    closed: Tensor
+    attention_layer: int
+
+    def __init__(self, stack: Any, output: PackedLinear, origin: Origin, dictionary: Dictionary, rows: Tensor) -> None:
+        """An id without one of ``rows`` in transformers' model is closed: it takes no part in the softmax."""
+        super().__init__(dictionary)
+        self.stack, self.output_projection = stack, output
+        self.start, self.limit = origin.decoder_start, position_limits(origin)[1]
+        self.scale = stack.config.d_model**-0.5 if getattr(stack.config, "scale_decoder_outputs", False) else 1.0
+        self.register_buffer("closed", (rows == NO_ROW) * _CLOSED, persistent=False)
+
+    def extract_features(self, prev_output_tokens: Tensor, encoder_out: Encoding) -> tuple[Tensor, dict[str, Any]]:
+        """The final states [B,T,D] and {"attn": [attention [B,T,S]]}. Each row starts with ``</s>``."""
+        start = prev_output_tokens.new_tensor(self.start).expand(len(prev_output_tokens), -1)
+        tokens, own = torch.cat([start, prev_output_tokens[:, 1:]], dim=1), slice(len(self.start) - 1, None)
+        if self.training or torch.is_grad_enabled() or self.output_projection.arithmetic.plain:
+            states, attention = self._transformers_forward(tokens, encoder_out)
+        else:
+            states, attention = force(self, tokens, encoder_out)
+        return states[:, own], {"attn": [encoder_out.aligned(attention[:, own])]}
+
+    def _transformers_forward(self, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]:
+        output = self.stack(
+            input_ids=tokens,
+            encoder_hidden_states=source.states[source.sentences],
+            encoder_attention_mask=source.real[source.sentences],
+            use_cache=False,
+            output_attentions=True,
+        )
+        return output.last_hidden_state, output.cross_attentions[self.attention_layer - 1].mean(dim=1)
+
+    def output_bias(self) -> Tensor:
+        return self.closed + self.output_projection.bias
+
+    def output_layer(self, features: Tensor) -> Tensor:
+        return self.output_projection.affine(features * self.scale, self.output_bias())
+
+    def max_positions(self) -> int:
+        return self.limit
+
+
+@register_model("ctx_pretrained", dataclass=PretrainedConfig)
+class PretrainedModel(FairseqEncoderDecoderModel):
+    encoder: Encoder
+    decoder: Decoder
+
+    takes_objective = True  # `forward` takes an Objective, and then never holds the logits of a whole batch
+    scores_positions = True  # the output layer may be applied to chosen positions only
+
+    @classmethod
+    def build_model(cls, cfg: Any, task: Any) -> "PretrainedModel":
+        """The parameters are left for a checkpoint to fill."""
+        if not hasattr(task, "identity"):
+            raise InputError("--arch ctx_pretrained needs --task context_translation")
+        check_window(task.identity.window)
+        if not cfg.origin:
+            _inherit_origin(cfg, task.root)
+        origin, arithmetic = Origin.from_json(cfg.origin), Arithmetic()
+        source, target = task.source_dictionary, task.target_dictionary
+        model = empty_model(_our_config(origin, len(source), len(target), cfg.dropout))
+        use_packed_products(model, arithmetic)
+
+        table = model.get_decoder().embed_tokens.weight
+        bias = nn.Parameter(torch.zeros(len(target)), requires_grad=False)  # fixed in transformers too
+        output = PackedLinear(table if origin.ties_output else model.lm_head.weight, bias, arithmetic)
+        encoder = Encoder(model.get_encoder(), origin, source)
+        decoder = Decoder(model.get_decoder(), output, origin, target, origin.target.rows(len(target), task.identity))
+        if origin.shares_embeddings:
+            encoder.embed_tokens.weight = table
+        for weight in (encoder.embed_tokens.weight, table, output.weight):
+            weight.requires_grad = not cfg.freeze_embeddings
+
+        built = cls(encoder, decoder)
+        built.register_buffer("tokenizer_files", torch.zeros(origin.tokenizer_bytes, dtype=torch.uint8))
+        built.set_attention_layer(cfg.attention_layer)
+        return built
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return self.decoder.output_projection.arithmetic
+
+    def set_precision(self, precision: str) -> None:
+        """Choose the arithmetic of the linear layers: auto, fp32 or bf16. The parameters keep their type."""
+        self.arithmetic.set_precision(precision)
+
+    def set_attention_layer(self, layer: int | None) -> None:
+        """Choose the decoder layer, counted from 1, whose cross-attention is returned. None is the default layer."""
+        self.decoder.attention_layer = checked_attention_layer(layer, self.decoder.stack.config)
+
+    def forward(
+        self, src_tokens: Tensor, src_lengths: Tensor, prev_output_tokens: Tensor, objective: Objective | None = None
+    ) -> tuple[Tensor, Any]:
+        """Logits [B,T,V] and {"attn": [attention [B,T,S]]}; or, given an objective, what `Objective.loss` returns."""
+        decoder, source = self.decoder, self.encoder(src_tokens)
+        if objective is None:
+            return decoder(prev_output_tokens, source)
+        features = objective.select(decoder.extract_features(prev_output_tokens, source)[0])
+        weight = decoder.output_projection.weight
+        dtype = self.arithmetic.dtype(weight)
+        if self.arithmetic.plain or dtype == torch.float16:  # the fused loss's gradients would underflow in fp16
+            return objective.loss(decoder.output_layer(features).float().log_softmax(dim=-1))
+        return output_loss(features * decoder.scale, weight, decoder.output_bias(), objective, dtype)
+
+    def start_search(self, net_input: dict[str, Tensor]) -> FastStepper:
+        """Encode a batch, and return the decoder's state before its first step."""
+        return FastStepper(self.decoder, self.encoder(net_input["src_tokens"]))
+
+    def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
+        """Draw rows for the markers that a checkpoint lacks. The task would make them all zero, and so all alike."""
+        wanted = self.state_dict()
+        for key in TABLES:
+            table = state_dict.get(key)
+            if table is not None and len(table) < len(wanted[key]):
+                state_dict[key] = torch.cat([table, new_rows(table, len(wanted[key]) - len(table), seed=1)])
+
+
+def check_window(window: Window) -> None:
+    if window.marker == "prefix":
+        raise InputError("--context-marker prefix would double a pretrained model's vocabulary; choose break or none")
+
+
+def position_limits(origin: Origin) -> tuple[int, int]:
+    """The most source and target tokens in a window, leaving room for those that the model adds."""
+    positions = origin.config.get("max_position_embeddings", _T5_POSITIONS)
+    return positions - len(origin.source_suffix), positions - len(origin.decoder_start) + 1
+
+
+def _our_config(origin: Origin, source_ids: int, target_ids: int, dropout: float | None) -> dict[str, Any]:
+    """transformers' configuration for our ids. Dropping whole layers is off: parallel training needs every gradient."""
+    changes: dict[str, float] = {"vocab_size": source_ids, "decoder_vocab_size": target_ids}
+    changes |= {"bos_token_id": BOS, "pad_token_id": PAD, "eos_token_id": EOS, "decoder_start_token_id": EOS}
+    changes |= {"encoder_layerdrop": 0.0, "decoder_layerdrop": 0.0}
+    if dropout is not None:
+        if not 0 <= dropout < 1:
+            raise InputError(f"--dropout {dropout}: must be at least 0 and below 1")
+        changes |= {"dropout": dropout, "dropout_rate": dropout}
+    return {key: changes.get(key, value) for key, value in origin.config.items()}
+
+
+def _inherit_origin(cfg: Any, root: Any) -> None:
+    """Take the architecture from the checkpoint that training starts from, and have new checkpoints store it too."""
+    from ..checkpoints import read_checkpoint
+    from ..tasks.training import _starting_point
+
+    path = _starting_point(root.checkpoint)[0]
+    if path is None:
+        raise InputError("--arch ctx_pretrained needs --finetune-from-model, with a checkpoint from ctx-fairseq import")
+    earlier = read_checkpoint(path)["cfg"].model
+    if not getattr(earlier, "origin", None):
+        raise InputError(f"{path}: not a model imported from Hugging Face, which --arch ctx_pretrained needs")
+    for flags in (cfg, root.model):
+        flags.origin = earlier.origin
+        if flags.attention_layer is None:
+            flags.attention_layer = earlier.attention_layer

@@ -1,0 +1,80 @@
+"""An imported model under fairseq's programs, and its export after training."""
+
+import pytest
+import torch
+
+from ctx_fairseq import Translator
+from ctx_fairseq.checkpoints import average_checkpoints, save_checkpoint
+from ctx_fairseq.pretrained.exporting import export_pretrained
+from ctx_fairseq.pretrained.origin import OUTPUT_TABLE, SOURCE_TABLE
+from ctx_preprocessing.errors import InputError
+from support.pretrained import ENGLISH, GERMAN, Reference
+from support.programs import column, generate, ours, parameters, train, write_lines
+
+
+@pytest.fixture
+def tune(imported, tmp_path):
+    """Fine-tune a family's model on four sentence pairs, in the data folder ``data``."""
+
+    def run(family, flags, updates=2, folder="tuned", start=None):
+        if not (tmp_path / "data").exists():
+            write_lines("text.en", ENGLISH)
+            write_lines("text.de", GERMAN)
+            ours(f"prepare --like {imported(family)} --train text --valid text --test text --workers 1 --out data")
+        model = (
+            f"--arch ctx_pretrained --finetune-from-model {start or imported(family)} --required-batch-size-multiple 1"
+        )
+        return train("data", folder, f"{model} --criterion context_cross_entropy {flags}", updates)
+
+    return run
+
+
+def test_a_tuned_model_learns_its_windows_and_stands_alone(tune):
+    tuned = tune(
+        "t5",
+        "--context 2+2 --dropout 0 --lr 0.02 --no-save-optimizer-state --save-interval 80 --validate-interval 80",
+        80,
+    )
+    assert Translator.load(tuned, cpu=True).translate(ENGLISH) == GERMAN
+    assert column(generate("data", tuned), "D") == GERMAN
+    save_checkpoint(average_checkpoints([tuned, tuned]), "average.pt")
+    assert Translator.load("average.pt", cpu=True).translate(ENGLISH) == GERMAN
+
+
+@pytest.mark.parametrize("family, token", [("flan-t5", "<extra_id_0>"), ("marian", "_BREAK_"), ("m2m100", "_BREAK_")])
+def test_an_exported_context_model_scores_windows_as_ours_does(tune, family, token):
+    tuned = tune(family, "--context 2+2 --label-smoothing 0.1 --coword-dropout 0.1")
+    assert export_pretrained(tuned, "out") == {"_BREAK_": token}
+    [unit] = Translator.load(tuned, cpu=True, precision="fp32").score([(ENGLISH[:2], GERMAN[:2])])
+    theirs = Reference(family, "out").log_probs(f"{token} ".join(ENGLISH[:2]), f"{token} ".join(GERMAN[:2]))
+    assert unit.log_probs == pytest.approx(theirs[-len(unit.log_probs) :], abs=1e-4)
+
+
+def test_frozen_embeddings_stay_and_a_run_resumes_exactly(tune, imported):
+    flags = "--context 2+1 --freeze-embeddings --attention-layer 2"
+    before, whole = parameters(imported("mbart50")), parameters(tune("mbart50", flags, 2, "whole"))
+    changed = {name for name in before if not torch.equal(before[name], whole[name])}
+    assert "decoder.stack.layers.0.fc1.weight" in changed and not changed & {SOURCE_TABLE, OUTPUT_TABLE}
+    tune("mbart50", flags, 1)
+    resumed = tune("mbart50", flags, 2)
+    torch.testing.assert_close(parameters(resumed), whole, atol=0, rtol=0)
+    assert Translator.load(resumed, cpu=True).decoder.models[0].decoder.attention_layer == 2
+
+
+def test_further_markers_get_distinct_rows_and_segment_embeddings_are_not_exported(tune, imported):
+    tuned = tune("t5", "--context 2+1 --following 1 --segment-embeddings --freeze-embeddings")
+    added = parameters(tuned)[SOURCE_TABLE][len(parameters(imported("t5"))[SOURCE_TABLE]) :]
+    assert len(added.unique(dim=0)) == len(added) > 0 and added.all()
+    with pytest.raises(InputError, match="--segment-embeddings"):
+        export_pretrained(tuned, "out")
+    again = tune("t5", "--context 1+1 --following 1", folder="again", start=tuned)
+    assert export_pretrained(again, "out")["_NEXT_"] == "_NEXT_"
+
+
+def test_only_imported_models_are_tuned_or_exported(data, checkpoint):
+    with pytest.raises(InputError, match="needs --finetune-from-model"):
+        train(data, "none", "--arch ctx_pretrained")
+    with pytest.raises(InputError, match="not a model imported from Hugging Face"):
+        train(data, "other", f"--arch ctx_pretrained --finetune-from-model {checkpoint('1+1')}")
+    with pytest.raises(InputError, match="only a model that was imported"):
+        export_pretrained(checkpoint("1+1"), "out")
