@@ -107,13 +107,14 @@ def _summary(systems: Sequence[Evidence], better: Mapping[str, Answer]) -> list[
         first = f"{baseline.name} is better than {_listed(losers)}."
     else:
         best = max(systems, key=lambda s: s.chrf3)
-        ahead = f", although {best.name} has the highest chrF3" if best is not baseline else ""
+        ahead = f", although {best.name} has the highest chrF3" if best is not baseline else ", which leads in chrF3"
         first = f"No system is shown to be better than {baseline.name}{ahead}."
     single = [s for s in systems if s.runs == 1]
     if len(single) == len(systems):
+        first = f"With these single runs, {first}" if winners or losers == others else first
         caveat = (
-            "Each system has one run, so the variance between seeds is unknown and another seed could reverse this. "
-            "Give several runs with --system NAME FILE..."
+            "Each system has one run, so the variance between seeds is unknown and another seed could change this. "
+            "For a firm answer, train with several seeds and group the runs with --system."
         )
     elif single:
         caveat = f"With one run of {_listed(single)}, seed variance is unknown there; the other runs stand in for it."
@@ -169,10 +170,7 @@ def _weigh_controls(shuffled: Answer, cxmi: Answer) -> tuple[Answer, str]:
     """Whether context helps, and a clause that says why."""
     match shuffled, cxmi:
         case "yes", "yes":
-            return (
-                "yes",
-                "it translates worse with the wrong context, and predicts the reference best with the true one",
-            )
+            return "yes", "it translates worse with wrong context, and true context makes the reference likelier"
         case "not measured", "not measured":
             return "not measured", "the two controls, shuffled context and CXMI, are missing"
         case "yes", "not measured":
@@ -181,12 +179,14 @@ def _weigh_controls(shuffled: Answer, cxmi: Answer) -> tuple[Answer, str]:
             return "not measured", "CXMI speaks for it, but translations with shuffled context are missing"
         case "yes", _:
             return "not shown", "wrong context harms it, but CXMI does not show that true context helps"
+        case "no", "yes":
+            return "no", "CXMI shows that it draws on context, but it scores just as well with another document's"
         case "no", _:
             return "no", "it translates just as well with another document's context"
         case _, "yes":
             return "not shown", "CXMI shows that it draws on context, but it is not clearly worse with the wrong one"
         case _, "no":
-            return "no", "true context does not make the reference likelier"
+            return "no", "CXMI shows no gain from true context"
     return "not shown", "no control that was measured shows a clear effect"
 
 

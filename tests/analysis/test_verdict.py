@@ -68,7 +68,10 @@ def test_a_worse_system_and_what_is_missing(verdict):
     result = verdict(toy_system("new", skill=0.4, seeds=[1], controls=False), seeds=[1])
     assert answers(result["systems"][0]) == {"better": "no", "shuffled": "not measured", "cxmi": "not measured"}
     text = " ".join(result["sentences"])
-    assert text.startswith("base is better than new.") and "variance between seeds is unknown" in text
+    assert (
+        text.startswith("With these single runs, base is better than new.")
+        and "variance between seeds is unknown" in text
+    )
     assert "--shuffled" in text and "--cxmi" in text
 
 

@@ -50,7 +50,7 @@ def test_a_single_run_beside_several(command):
 
 def test_pronouns_are_averaged_and_tested_over_runs(command, corpus_flags):
     right, wrong = system_dump("right.jsonl", "2+1"), system_dump("wrong.jsonl", "2+1", ["her"] * 3)
-    line = f"evaluate {corpus_flags} --system a {wrong} {right} --system b {right} {wrong}"
+    line = f"evaluate {corpus_flags} --system a {wrong} {right} --system b {right} {wrong} --bootstrap 50"
     total = command(f"{line} --json")["pronouns"]["classes"][-1]
     assert total["accuracy"] == approx({"a": 200 / 3, "b": 200 / 3}) and total["tests"]["b"]["runs_p"] == 1
     assert "all,b,0.0," in command(f"{line} --table 8-tests --format csv")
@@ -82,7 +82,7 @@ def comet(path, **files):
 def two_systems():
     for name in ("ref", "a", "b1", "b2"):
         write(name, f"{name} first", "", f"{name} second")
-    return "evaluate --reference ref a --system b b1 b2"
+    return "evaluate --reference ref a --system b b1 b2 --bootstrap 50"
 
 
 def test_outside_scores_share_the_table_and_the_test(command, two_systems):
