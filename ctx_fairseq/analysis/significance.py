@@ -79,11 +79,9 @@ class Runs:
         resampled = [math.fsum(map(score, sample)) / len(sample) for sample in sums.tolist()]
         return cls(np.array([score(run.sum(axis=0).tolist()) for run in statistics]), np.array(resampled))
 
-    def __sub__(self, other: "Runs | float") -> "Runs":
+    def __sub__(self, other: "Runs") -> "Runs":
         """The difference run by run."""
-        if isinstance(other, Runs):
-            return Runs(self.scores - other.scores, self.resampled - other.resampled)
-        return Runs(self.scores - other, self.resampled - other)
+        return Runs(self.scores - other.scores, self.resampled - other.resampled)
 
     @property
     def is_resampled(self) -> bool:
@@ -106,7 +104,7 @@ class Runs:
         if self.sd is None:
             return float(estimate_ci(self.resampled)[1])
         runs = len(self.scores)
-        return _tested(self.mean, self.resampled, self.sd**2 / runs, runs - 1).high - self.mean
+        return _tested(self.mean, self.resampled.std(), self.sd**2 / runs, runs - 1).high - self.mean
 
 
 @dataclass(frozen=True)
@@ -131,23 +129,28 @@ def difference(system: Runs, baseline: Runs) -> Difference:
     value, resampled = system.mean - baseline.mean, system.resampled - baseline.resampled
     sizes = np.array([len(system.scores), len(baseline.scores)])
     if sizes.max() == 1:
-        return replace(_tested(value, resampled), p=paired_bootstrap_p(value, resampled))
+        return replace(_tested(value, resampled.std()), p=paired_bootstrap_p(value, resampled))
     variances = np.array([system.sd or 0.0, baseline.sd or 0.0]) ** 2
     pooled = np.average(variances, weights=sizes - 1)
     variance = max((pooled / sizes).sum(), (variances / sizes).sum())
-    return _tested(value, resampled, variance, 2 * (sizes.min() - 1) or sizes.max() - 1)
+    return _tested(value, resampled.std(), variance, 2 * (sizes.min() - 1) or sizes.max() - 1)
 
 
 def own_difference(differences: Runs) -> Difference:
     """The mean effect of a change to the same trained models, where only the test items vary by chance."""
     agree = not differences.scores.min() < 0 < differences.scores.max()
-    return replace(_tested(differences.mean, differences.resampled), runs_agree=agree)
+    return replace(_tested(differences.mean, differences.resampled.std()), runs_agree=agree)
 
 
-def _tested(value: float, resampled: np.ndarray, seed_variance: float = 0.0, degrees: int = 1) -> Difference:
+def above_chance(accuracy: float, chance: float, items: int) -> Difference:
+    """An accuracy against that of random picks, both in percent. Resampling would see no variance in a perfect one."""
+    return _tested(accuracy - chance, math.sqrt(chance * (100 - chance) / items))
+
+
+def _tested(value: float, item_sd: float, seed_variance: float = 0.0, degrees: int = 1) -> Difference:
     """Compare ``value`` with draws of its error, which is a normal part from the items plus a t part from the seeds."""
     normal, student = _standard_draws(degrees)
-    errors = np.abs(resampled.std() * normal + math.sqrt(seed_variance) * student)
+    errors = np.abs(item_sd * normal + math.sqrt(seed_variance) * student)
     half = float(np.quantile(errors, 1 - ALPHA))
     p = (np.count_nonzero(errors >= abs(value) - 1e-12) + 1) / (len(errors) + 1)  # rounding is no difference
     return Difference(value, value - half, value + half, float(p))

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from .quality.controls import ContrastiveAccuracy, ScoreDifference
-from .significance import ALPHA, Difference, difference, own_difference
+from .significance import ALPHA, Difference, above_chance, difference
 from .tabular import Table, p_text, printable, to_html
 
 # "no" means that the data rule out an effect that matters. "not shown" means that they leave it open.
@@ -17,6 +17,7 @@ Answer = Literal["yes", "no", "not shown", "not measured"]
 
 NEGLIGIBLE_POINTS = 0.1  # of chrF3, BLEU or accuracy
 NEGLIGIBLE_NATS = 0.001
+FEW_UNITS = 50  # resampling fewer understates the variance
 
 
 @dataclass(frozen=True)
@@ -85,12 +86,17 @@ class Verdict:
         return to_html([self.table()])
 
 
-def reach_verdict(systems: Sequence[Evidence], contrastive: Mapping[str, ContrastiveAccuracy]) -> Verdict:
+def reach_verdict(systems: Sequence[Evidence], contrastive: Mapping[str, ContrastiveAccuracy], units: int) -> Verdict:
     """The first system is the baseline. It gets a verdict of its own only if it comes with a control."""
     baseline, *others = systems
     judged = systems if baseline.loss or baseline.cxmi or not others and contrastive else others
     verdicts = [_judge(system, baseline, contrastive) for system in judged]
-    return Verdict(_summary(systems, {v.name: v.better for v in verdicts}), verdicts)
+    summary = _summary(systems, {v.name: v.better for v in verdicts})
+    if verdicts and units < FEW_UNITS:
+        summary.append(
+            f"The test set is too small to trust these tests: it has {units} of the {FEW_UNITS} lines needed."
+        )
+    return Verdict(summary, verdicts)
 
 
 def _summary(systems: Sequence[Evidence], better: Mapping[str, Answer]) -> list[str]:
@@ -238,7 +244,7 @@ def _cxmi(system: Evidence) -> Finding:
 def _contrastive(name: str, result: ContrastiveAccuracy, system: str, baseline: str) -> Finding:
     """Against the baseline if it was scored too, as many items need no context; else against chance."""
     runs, base = result.systems[system], result.systems.get(baseline) if system != baseline else None
-    gain = difference(runs, base) if base else own_difference(runs - result.chance)
+    gain = difference(runs, base) if base else above_chance(runs.mean, result.chance, result.items)
     question = f"Better than {baseline if base else 'chance'} on the contrastive set {name}?"
     evidence = (
         f"It picks the right translation in {runs.mean:.1f}% of {result.items:,} items, "

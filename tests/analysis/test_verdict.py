@@ -78,7 +78,7 @@ def test_a_worse_system_and_what_is_missing(verdict):
 def test_a_dump_without_context_needs_no_controls(command, corpus_flags):
     dumps = f"{system_dump('a.jsonl', '1+1', ['her'] * 3)} {system_dump('b.jsonl', '1+1')}"
     text = command(f"evaluate {corpus_flags} {dumps} --table verdict")
-    assert "it reads no context" in text and "Not measured" not in text
+    assert "it reads no context" in text and "Not measured" not in text and "it has 6 of the 50 lines" in text
 
 
 def contrastive(path, wrong, items=200):
@@ -94,6 +94,11 @@ def test_contrastive_accuracy_is_held_against_the_baseline_or_else_chance(verdic
         -1
     ]
     assert finding["answer"] == "not shown" and finding["question"].startswith("Better than base")
+
+
+def test_two_right_picks_may_be_luck(verdict):
+    flags = f"{toy_system('new', controls=False)} --contrastive new={contrastive('new.json', [], items=2)}"
+    assert verdict(flags)["systems"][0]["findings"][-1]["answer"] == "not shown"
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ class Evaluation:
         """None without references, or without the bootstrap samples that every test needs."""
         if self.corpus.references is None or not self.samples:
             return None
-        return reach_verdict([self._evidence(system) for system in self.systems], self.contrastive_sets)
+        return reach_verdict(list(map(self._evidence, self.systems)), self.contrastive_sets, len(self.corpus))
 
     @property
     def notes(self) -> list[str]:
