@@ -62,7 +62,7 @@ def ratio(totals: list[float]) -> float:
 
 
 def percentage(totals: list[float]) -> float:
-    return 100 * ratio(totals)
+    return ratio([100 * totals[0], totals[1]])
 
 
 @dataclass(frozen=True, eq=False)
