@@ -53,9 +53,11 @@ def new_checkpoint(identity: Identity, model_cfg: Any, parameters: dict[str, tor
 
     ``model_cfg`` holds the architecture's flags and its ``_name``, as a plain dictionary or a namespace.
     """
-    defaults = OmegaConf.structured(FairseqConfig(model=None))
+    defaults: Any = OmegaConf.to_container(
+        OmegaConf.structured(FairseqConfig(model=None)), resolve=True, enum_to_str=True
+    )
     cfg = {
-        **OmegaConf.to_container(defaults, resolve=True, enum_to_str=True),
+        **defaults,
         "model": model_cfg,
         "task": {"_name": "context_translation", "data": None},
         "criterion": {"_name": "context_cross_entropy", "sentence_avg": False},

@@ -6,13 +6,14 @@ from typing import Any
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.stored import checked_as, newest
 
+from .data.context_kinds import KINDS
 from .data.lexicon import Lexicon
 from .data.windows import MAX_POSITIONS, Window
 
 
 @dataclass(frozen=True)
 class Identity:
-    """Stored as the checkpoint's ``task_state``."""
+    """A model's window, vocabulary and limits. It is stored as the checkpoint's ``task_state``."""
 
     window: Window
     lexicon: Lexicon
@@ -25,6 +26,7 @@ class Identity:
             "format_version": newest("checkpoint"),
             "context": str(self.window),
             "context_marker": self.window.marker,
+            "context_kinds": self.window.settings,
             "segment_embeddings": self.segment_embeddings,
             "max_source_positions": self.max_source,
             "max_target_positions": self.max_target,
@@ -35,27 +37,37 @@ class Identity:
     def from_state(cls, state: Any, where: str = "the checkpoint") -> "Identity":
         checked_as("checkpoint", state, where, context=str, context_marker=str, segment_embeddings=bool, lexicon=dict)
         checked_as("checkpoint", state, where, max_source_positions=int, max_target_positions=int)
+        kinds = state.get("context_kinds", {})  # version 1 had none
+        if not isinstance(kinds, dict) or not kinds.keys() <= {kind.name for kind in KINDS}:
+            raise InputError(f"{where}: has a kind of context that this release does not know: {kinds}")
         return cls(
-            Window.parse(state["context"], state["context_marker"]),
+            Window.parse(state["context"], state["context_marker"], kinds),
             Lexicon.from_state(state["lexicon"], where),
             state["segment_embeddings"],
             state["max_source_positions"],
             state["max_target_positions"],
         )
 
+    @property
+    def flags(self) -> dict[str, Any]:
+        """The training flags that made the model what it is, with their values."""
+        return {
+            "--context": str(self.window),
+            "--context-marker": self.window.marker,
+            **{kind.flag(): self.window.settings.get(kind.name, kind.default) for kind in KINDS},
+            "--segment-embeddings": self.segment_embeddings,
+        }
+
     def require_same(self, other: "Identity", which: str) -> None:
         """Refuse two models that do not read and write the same things. ``which`` names them in the error."""
-        for flag, ours, theirs in (
-            ("--context", str(self.window), str(other.window)),
-            ("--context-marker", self.window.marker, other.window.marker),
-            ("--segment-embeddings", self.segment_embeddings, other.segment_embeddings),
-        ):
-            if ours != theirs:
+        for flag, ours in self.flags.items():
+            if ours != (theirs := other.flags[flag]):
                 raise InputError(f"{which} differ in {flag}: {ours} against {theirs}")
         require_same_symbols(self.lexicon, other.lexicon, which)
 
 
 def require_same_symbols(ours: Lexicon, theirs: Lexicon, which: str) -> None:
+    """Refuse two lexicons in which an id would mean different things."""
     languages = [f"{lexicon.source_lang}-{lexicon.target_lang}" for lexicon in (ours, theirs)]
     if languages[0] != languages[1]:
         raise InputError(f"{which} differ in their languages: {languages[0]} against {languages[1]}")

@@ -1,12 +1,14 @@
 import functools
 import json
 
+import fairseq.dataclass.utils
 import pytest
 import torch
 
 from ctx_fairseq import Translator
 from ctx_fairseq.cli import main
 from ctx_fairseq.demo.dialogues import write_corpus
+from support import quick_hydra
 from support.programs import LSTM, TRANSFORMER, lines_of, ours, train
 
 # Flags and updates. Only "2+2" is trained to the end; the others still hesitate, which tests a search better.
@@ -21,6 +23,7 @@ SYSTEMS = {
 }
 
 torch.set_num_threads(1)
+fairseq.dataclass.utils.compose = quick_hydra.compose
 
 
 @pytest.fixture(autouse=True)

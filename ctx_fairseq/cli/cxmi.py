@@ -20,6 +20,7 @@ from .paths import refuse_overwriting
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     model_flags.add_model_arguments(parser)
     add_corpus_arguments(parser, required=["source", "reference"])
+    model_flags.add_speakers_argument(parser)
     parser.add_argument("--dump", metavar="DUMP", help="this model's dump, to score its own output too, for the report")
     parser.add_argument("--seed", type=int, default=1, help="of the shuffled context (default: %(default)s)")
     add_word_table_arguments(parser)
@@ -28,7 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    refuse_overwriting([*model_flags.checkpoint_files(args), args.source, args.reference, args.dump], [args.output])
+    texts = [args.source, args.reference, args.dump, args.speakers]
+    refuse_overwriting([*model_flags.checkpoint_files(args), *texts], [args.output])
     if args.dump:
         corpus, (system,) = load([args.dump], args.reference, args.source, args.encoding)
         if (records := system.records) is None:
@@ -38,7 +40,8 @@ def run(args: argparse.Namespace) -> None:
     with write_text(args.output) if args.output else nullcontext() as stream:
         model = model_flags.load_translator(args)
         try_longest_units(model.score, corpus)
-        result = measure_cxmi(model.score, (model.window.source, model.window.target), corpus, records, args.seed)
+        speakers = model_flags.corpus_speakers(args, model, corpus.line_numbers)
+        result = measure_cxmi(model.score, model.window, corpus, records, args.seed, speakers, model.tokenizer)
         if stream:
             stream.write(json.dumps(result.to_json(args.min_freq), separators=(",", ":")) + "\n")
     tables = [cxmi_table({result.context: result}), word_gains_table(result.context, result, args.min_freq, args.top)]

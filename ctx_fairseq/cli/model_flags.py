@@ -1,11 +1,16 @@
 """The flags of the commands that load a model. Importing this loads no torch, so ``--help`` is quick."""
 
 import argparse
+import logging
 import os
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import ctx_fairseq
+from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import read_lines
+from ctx_preprocessing.speakers import read_speakers, speakers_beside
 
 from ..flags import PRECISIONS
 from ..generation.settings import COVERAGE_SCOPES, HELP, TARGET_CONTEXTS, SearchSettings
@@ -36,6 +41,27 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
         else:
             kind, shown = (float, help) if default is None else (type(default), f"{help} (default: {default})")
             group.add_argument(flag, type=kind, metavar="N" if kind is int else "X", help=shown)
+
+
+def add_speakers_argument(parser: argparse.ArgumentParser) -> None:
+    text = "for a model with --speaker-tags: each source line's speaker (default: PREFIX.speakers beside PREFIX.de)"
+    parser.add_argument("--speakers", metavar="FILE", help=text)
+
+
+def load_speakers(args: argparse.Namespace, model: "Translator", source: str, lines: Sequence[str]) -> list[str] | None:
+    """A label for each of the ``lines`` of the file ``source``, or None if the model reads none or there are none."""
+    if args.speakers and not model.window.reads_speakers:
+        raise InputError("--speakers: this model was not trained with --speaker-tags")
+    path = args.speakers or (model.window.reads_speakers and speakers_beside(source))
+    return read_speakers(path, lines, args.encoding) if path else None
+
+
+def corpus_speakers(args: argparse.Namespace, model: "Translator", line_numbers: Sequence[int]) -> list[str]:
+    """The labels of those lines of ``--source``, or none."""
+    labels = load_speakers(args, model, args.source, list(read_lines(args.source, args.encoding)))
+    if labels is None and model.window.reads_speakers:
+        logging.warning("%s has no speaker labels, so the model gets no speaker tags; see --speakers", args.source)
+    return [labels[number - 1] for number in line_numbers] if labels else []
 
 
 def checkpoint_files(args: argparse.Namespace) -> list[str]:

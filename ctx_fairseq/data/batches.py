@@ -56,6 +56,15 @@ class Collation:
         return torch.from_numpy(code_points.astype(np.int64)), torch.from_numpy(spelled)
 
 
+def signed_segments(tokens: Tensor, break_id: int, next_id: int | None) -> Tensor:
+    """`Windows.segments` for source rows [B,S], read back from their markers, since a model is given only the ids.
+
+    A break counts with the unit before it, and any other marker with the unit after it.
+    """
+    earlier = tokens.eq(break_id).flip(-1).cumsum(-1).flip(-1)
+    return earlier if next_id is None else earlier - tokens.eq(next_id).cumsum(-1)
+
+
 def cut_batches(
     order: Sequence[int], sizes: Sequence[int], max_tokens: int, max_rows: int | None
 ) -> Iterator[list[int]]:

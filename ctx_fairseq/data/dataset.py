@@ -106,4 +106,4 @@ class WindowDataset(FairseqDataset):
         old, self._epoch = self.windows, epoch
         random = np.random.default_rng([self.sampling_seed % 2**32, epoch])
         most = random.integers(old.framing.window.source, size=len(old), dtype=np.int8)
-        self.windows = Windows(old.framing, old.source_units, old.target_units, old.doc_starts, most)
+        self.windows = Windows(old.framing, old.source_units, old.target_units, old.doc_starts, most, old.speakers)

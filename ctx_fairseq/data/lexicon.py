@@ -44,15 +44,18 @@ class Lexicon:
     frame: Frame = field(default=Frame(), repr=False)
 
     def to_state(self) -> dict[str, Any]:
-        """Plain values, which load with ``weights_only=True``."""
+        """Plain values, which load with ``weights_only=True``. Both sides may share one tokenization's state."""
+        source_pipeline = target_pipeline = self.source_pipeline and self.source_pipeline.to_state()
+        if self.target_pipeline is not self.source_pipeline:
+            target_pipeline = self.target_pipeline and self.target_pipeline.to_state()
         return {
             "format_version": newest("lexicon"),
             "source_lang": self.source_lang,
             "target_lang": self.target_lang,
             "source_symbols": "\n".join(self.source_symbols),
             "target_symbols": "\n".join(self.target_symbols),
-            "source_pipeline": self.source_pipeline and self.source_pipeline.to_state(),
-            "target_pipeline": self.target_pipeline and self.target_pipeline.to_state(),
+            "source_pipeline": source_pipeline,
+            "target_pipeline": target_pipeline,
             "frame": self.frame.to_state(),
         }
 
@@ -64,9 +67,9 @@ class Lexicon:
         source, target = state["source_symbols"].split("\n"), state["target_symbols"].split("\n")
         if any(tuple(symbols[: len(SPECIAL_SYMBOLS)]) != SPECIAL_SYMBOLS for symbols in (source, target)):
             raise InputError(f"{where}: damaged (a dictionary does not start with {' '.join(SPECIAL_SYMBOLS)})")
-        source_pipeline, target_pipeline = (
-            None if state[key] is None else load_tokenization(state[key], where)
-            for key in ("source_pipeline", "target_pipeline")
-        )
+        stored = state["source_pipeline"], state["target_pipeline"]
+        source_pipeline = target_pipeline = None if stored[0] is None else load_tokenization(stored[0], where)
+        if stored[1] != stored[0]:
+            target_pipeline = None if stored[1] is None else load_tokenization(stored[1], where)
         frame = Frame.from_state(state.get("frame"), where)
         return cls(state["source_lang"], state["target_lang"], source, target, source_pipeline, target_pipeline, frame)

@@ -1,4 +1,8 @@
-"""The ids that a model sees: a side's symbols, then the break and the mask, then the symbols again as ``cc_``."""
+"""The ids that a model sees, and all that is special among them.
+
+In order: a side's symbols, the break, the mask, the symbols again as ``cc_`` if context is marked by prefix, and the
+markers of further kinds of context.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -10,6 +14,7 @@ from .lexicon import EOS, SPECIAL_SYMBOLS, UNK
 
 BOS, PAD = SPECIAL_SYMBOLS.index("<s>"), SPECIAL_SYMBOLS.index("<pad>")
 BREAK_SYMBOL, MASK_SYMBOL, CONTEXT_PREFIX = "_BREAK_", "_MASK_", "cc_"
+NEXT_SYMBOL = "_NEXT_"
 
 
 class Tokens(NamedTuple):
@@ -20,16 +25,36 @@ class Tokens(NamedTuple):
 
 
 class Vocabulary:
-    """No text maps to a marker's id, so a literal ``_BREAK_`` or ``cc_x`` is a word like any other."""
+    """One side's ids. No text maps to a marker's id, so a literal ``_BREAK_`` or ``cc_x`` is a word like any other.
 
-    def __init__(self, symbols: Sequence[str], prefixed: bool = False) -> None:
+    ``separates`` says whether a break stands between units. ``prompt`` lists the symbols that start each window, and
+    ``banned`` those that the search must not choose.
+    """
+
+    def __init__(
+        self,
+        symbols: Sequence[str],
+        prefixed: bool = False,
+        *,
+        separates: bool = True,
+        markers: Sequence[str] = (),
+        prompt: Sequence[str] = (),
+        banned: Sequence[str] = (),
+    ) -> None:
         self.symbols, self.prefixed = symbols, prefixed
         self.break_id, self.mask_id, self.context_offset = len(symbols), len(symbols) + 1, len(symbols) + 2
+        self.has_breaks = separates and not prefixed
+        first_marker = self.context_offset + prefixed * len(symbols)
+        self.marker_ids = {symbol: number for number, symbol in enumerate(markers, first_marker)}
+        self.next_id = self.marker_ids.get(NEXT_SYMBOL)
+        self.size = first_marker + len(markers)
+        self.prompt = np.array([self._ids.get(symbol, UNK) for symbol in prompt], dtype=np.int64)
+        self.banned = [*(self._ids.get(symbol, UNK) for symbol in banned), *self.marker_ids.values()]
 
     def all_symbols(self) -> list[str]:
         """The symbol of every id."""
         as_context = [CONTEXT_PREFIX + symbol for symbol in self.symbols] if self.prefixed else []
-        return [*self.symbols, BREAK_SYMBOL, MASK_SYMBOL, *as_context]
+        return [*self.symbols, BREAK_SYMBOL, MASK_SYMBOL, *as_context, *self.marker_ids]
 
     def encode(self, pieces: Iterable[str]) -> Tokens:
         pieces = list(pieces)
@@ -37,18 +62,33 @@ class Vocabulary:
         return Tokens(np.array([*ids, EOS]), {at: piece for at, piece in enumerate(pieces) if ids[at] == UNK})
 
     def pieces(self, tokens: Tokens, show_prefix: bool = False) -> list[str]:
-        """The inverse of `encode`, with ``</s>`` and any breaks."""
+        """The inverse of `encode`, with ``</s>`` and any markers."""
         pieces = []
         for position, token in enumerate(tokens.ids.tolist()):
-            is_context = token >= self.context_offset
-            piece = tokens.spellings.get(position) or self._plain[token - is_context * self.context_offset]
+            is_context = self.prefixed and 0 <= token - self.context_offset < len(self.symbols)
+            piece = tokens.spellings.get(position) or self._all[token - is_context * self.context_offset]
             pieces.append(CONTEXT_PREFIX + piece if is_context and show_prefix else piece)
         return pieces
+
+    def rows_in(self, size: int, most_markers: int) -> np.ndarray | None:
+        """For each id, the row to start it from in another model's table of ``size`` rows, or -1 if there is none.
+
+        That model had the same symbols, and up to ``most_markers`` further markers. A ``cc_x`` that it lacked starts
+        from ``x``. The result is None if no such model has a table of that size.
+        """
+        words = len(self.symbols)
+        was_prefixed = size >= 2 * words + 2
+        first_marker = words + 2 + was_prefixed * words
+        if size != words and not 0 <= size - first_marker <= most_markers:
+            return None
+        as_context = np.arange(words * self.prefixed) + was_prefixed * self.context_offset
+        rows = np.concatenate([np.arange(words + 2), as_context, first_marker + np.arange(len(self.marker_ids))])
+        return np.where(rows < size, rows, -1)
 
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {symbol: number for number, symbol in enumerate(self.symbols) if symbol not in SPECIAL_SYMBOLS}
 
     @cached_property
-    def _plain(self) -> list[str]:
-        return [*self.symbols, BREAK_SYMBOL, MASK_SYMBOL]
+    def _all(self) -> list[str]:
+        return self.all_symbols()

@@ -87,15 +87,34 @@ class EnsembleStepper:
             stepper.reorder(sentences, beams)
 
 
-def teacher_force(models: Sequence[Any], net_input: dict[str, Tensor], target: Tensor) -> tuple[Tensor, Tensor | None]:
-    """The log-probability of each target token [B,T], and the attention [B,T,S], both averaged over the models."""
-    log_probs, attentions = [], []
+def teacher_force(
+    models: Sequence[Any],
+    net_input: dict[str, Tensor],
+    target: Tensor,
+    sources: Tensor | None = None,
+    scored: Tensor | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    """The log-probability of each target token [B,T], and the attention [B,T,S], both averaged over the models.
+
+    Targets may share a source: ``sources`` [B] gives each one's row in ``src_tokens``. Where ``scored`` [B,T] is
+    false the log-probability is 0, and a model that sets ``scores_positions`` skips its output layer.
+    """
+    scored = torch.ones_like(target, dtype=torch.bool) if scored is None else scored
+    each, attentions = [], []
     for model in models:
-        output = model(**_inputs_for(model, net_input))
-        normalised = model.get_normalized_probs(output, log_probs=True, sample=None)
-        log_probs.append(normalised.gather(2, target[..., None])[..., 0].float())
+        encoded = model.encoder.forward_non_torchscript(_inputs_for(model, net_input))
+        if sources is not None:
+            encoded = model.encoder.reorder_encoder_out(encoded, sources)
+        if getattr(model, "scores_positions", False):
+            output = model.decoder.extract_features(net_input["prev_output_tokens"], encoder_out=encoded)
+            normalised = model.decoder.output_layer(output[0][scored]).float().log_softmax(dim=-1)
+        else:
+            output = model.decoder(net_input["prev_output_tokens"], encoder_out=encoded)
+            normalised = model.get_normalized_probs(output, log_probs=True, sample=None)[scored]
+        each.append(normalised.gather(1, target[scored][:, None])[:, 0].float())
         attentions.append(attention_of(output))
-    return torch.stack(log_probs).logsumexp(dim=0) - math.log(len(models)), _mean(attentions)
+    mean = torch.stack(each).logsumexp(dim=0) - math.log(len(models))
+    return mean.new_zeros(target.shape).masked_scatter(scored, mean), _mean(attentions)
 
 
 def attention_of(output: Sequence[Any]) -> Tensor | None:

@@ -14,13 +14,17 @@ from ..data.vocabulary import PAD
 from .hypothesis import Output
 from .passage import Passage
 from .searcher import Searcher
-from .writers import SplitFiles
+from .writers import SplitFiles, Tally
 
 Locate = Callable[[dict[str, Any]], tuple[Passage, list[int]]]
 
 
 class ContextGenerator:
-    """``locate`` finds a batch's rows in their documents. Results cover the current unit and the source window."""
+    """Translates fairseq's batches. Results cover the current target unit and the whole source window.
+
+    ``locate`` finds a batch's rows in their documents. ``files`` collects the outputs of a whole split. Where the input
+    has no known end, ``warns`` reports doubtful outputs after each batch instead.
+    """
 
     eos = EOS
     symbols_to_strip_from_output = {EOS}
@@ -32,9 +36,11 @@ class ContextGenerator:
         score_reference: bool = False,
         alignment: str | None = None,
         files: SplitFiles | None = None,
+        warns: bool = False,
     ) -> None:
         self.decoder, self.locate, self.files = decoder, locate, files
         self.score_reference, self.alignment = score_reference, alignment
+        self.warns = warns
 
     def generate(
         self,
@@ -55,6 +61,11 @@ class ContextGenerator:
             results = passage.translate(self.decoder, units, self._beginnings(prefix_tokens))
         if self.files:
             self.files.add(passage, units, [outputs[0] for outputs in results])
+        if self.warns:
+            tally = Tally()
+            for unit, (best, *_) in zip(units, results, strict=True):
+                tally.add(best, unread=passage.unread(self.decoder, unit))
+            tally.report()
         if "target_context" in sample:
             rows = zip(sample["target"].cpu().numpy(), sample["target_context"].tolist(), strict=True)
             current = self.decoder.collation.pad([row[context:] for row, context in rows])

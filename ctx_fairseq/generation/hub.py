@@ -20,8 +20,10 @@ class ContextHubInterface(GeneratorHubInterface):
         return self.task.feed.binarize(sentence, "a sentence")
 
     def generate(self, tokenized_sentences: Any, *args: Any, **kwargs: Any) -> Any:
+        """fairseq's `generate`. For a model with speaker tags, ``speakers=`` takes a label for each sentence."""
         if torch.is_tensor(tokenized_sentences) and tokenized_sentences.dim() == 1:
             return self.generate([tokenized_sentences], *args, **kwargs)[0]  # a view would lose the spellings
+        self.task.feed.label(kwargs.pop("speakers", None), len(tokenized_sentences))
         return super().generate(tokenized_sentences, *args, **kwargs) if len(tokenized_sentences) else []
 
     def score(self, *args: Any, **kwargs: Any) -> Any:

@@ -10,10 +10,21 @@ from ..data.vocabulary import Tokens
 
 @dataclass(frozen=True)
 class Request:
+    """One source window to translate."""
+
     source: Tokens
     scope: int = 0  # the first source position that the coverage terms count
     prefix: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.int64))  # forced; with </s>, the whole
     may_break: bool = False  # whether the search may generate a break
+    unscored: range = range(0)  # later source positions that the coverage terms leave out: the following units
+    unit_sizes: tuple[int, ...] = ()  # of the source units to translate, for their length limits; () for one window
+    prefix_units: tuple[range, ...] | None = None  # where each unit lies in a prefix that is target context
+
+    def coverage_mask(self) -> np.ndarray:
+        """For each source position, whether the coverage terms count it."""
+        counted = np.arange(len(self.source.ids)) >= self.scope
+        counted[self.unscored.start : self.unscored.stop] = False
+        return counted
 
 
 @dataclass(frozen=True)
@@ -39,16 +50,22 @@ class Output:
     hypothesis: Hypothesis
     segments: list[range]  # up to the one that is taken as the current unit
     context: int  # earlier units in the source that it was made from
-    fallback: bool = False  # the number of breaks was wrong, or nothing came after the last
+    fallback: bool = False  # the breaks were wrong, so the unit has to be or has been translated by itself
 
     @classmethod
     def generated(cls, hypothesis: Hypothesis, break_id: int, context: int, breaks: int) -> "Output":
-        """The current unit is the last segment that is not empty; there should be ``breaks`` before it."""
+        """The current unit is the last segment that is not empty. Unless ``breaks`` come before it, it is wrong."""
         segments = hypothesis.segments(break_id)
         fallback = len(segments) != breaks + 1 or (breaks > 0 and not segments[-1])
         while len(segments) > 1 and not segments[-1]:
             segments.pop()
         return cls(hypothesis, segments, context, fallback)
+
+    @classmethod
+    def forced(cls, hypothesis: Hypothesis, request: Request, context: int) -> "Output":
+        """The current unit is all that comes after the request's target context."""
+        current = range(len(request.prefix), len(hypothesis.ids) - 1)
+        return cls(hypothesis, [*(request.prefix_units or ()), current], context)
 
     @property
     def positions(self) -> list[int]:

@@ -33,14 +33,14 @@ class Rules:
         self, requests: Sequence[Request], settings: SearchSettings, vocabulary: Vocabulary, max_positions: int
     ) -> None:
         self.settings, self.break_id = settings, vocabulary.break_id
-        self.never = [BOS, PAD, vocabulary.mask_id]
+        self.never = [BOS, PAD, vocabulary.mask_id, *vocabulary.banned]
         self.may_break = np.array([request.may_break for request in requests])
         self.prefixes = np.full((len(requests), max(len(request.prefix) for request in requests) + 1), PAD)
         for row, request in zip(self.prefixes, requests, strict=True):
             row[: len(request.prefix)] = request.prefix
         self.forced = ((self.prefixes != PAD) & (self.prefixes != EOS)).sum(axis=1)
-        most = [int(settings.max_len_a * len(request.source.ids) + settings.max_len_b) for request in requests]
-        most = [min(max(tokens, settings.min_len), max_positions) for tokens in most]
+        sizes = [request.unit_sizes or (len(request.source.ids),) for request in requests]
+        most = [min(sum(map(settings.length_limit, units)) + len(units) - 1, max_positions) for units in sizes]
         self.last_step = (self.forced + np.where((self.prefixes == EOS).any(axis=1), 0, most)).clip(
             max=np.maximum(self.forced, max_positions - 1)
         )
@@ -48,8 +48,7 @@ class Rules:
     def restrict(self, logits: Tensor, sentences: np.ndarray, step: int, history: np.ndarray) -> None:
         """Set the logits [B,K,V] of what may not come next to -inf."""
         settings, forced, last = self.settings, self.forced[sentences], self.last_step[sentences] == step
-        for token in self.never:
-            logits[:, :, token] = -math.inf
+        logits.index_fill_(2, torch.tensor(self.never, device=logits.device), -math.inf)
         if settings.unkpen:
             logits[:, :, UNK] -= settings.unkpen
         _ban(logits, ~self.may_break[sentences], self.break_id)
@@ -77,7 +76,7 @@ def beam_search(stepper: EnsembleStepper, rules: Rules, keep_attention: bool) ->
     finished = np.zeros(len(sentences), dtype=np.int64)
     tokens, nodes = np.full((len(sentences), 1), EOS), np.zeros((len(sentences), 1), dtype=np.int64)
     totals = np.zeros(tokens.shape, dtype=np.float32)
-    history = np.zeros((*tokens.shape, 0), dtype=np.int64)  # the generated tokens, for n-gram blocking only
+    history = np.zeros((*tokens.shape, 0), dtype=np.int64)  # the unit's tokens so far, for n-gram blocking only
 
     def on_device(array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(stepper.device)
@@ -117,6 +116,7 @@ def beam_search(stepper: EnsembleStepper, rules: Rules, keep_attention: bool) ->
         if rules.settings.no_repeat_ngram_size:
             generated = np.where(forcing[rows], PAD, tokens)
             history = np.concatenate([history[rows, origins], generated[..., None]], axis=-1)
+            history[generated == rules.break_id] = PAD  # a unit may repeat the one before it
         stepper.reorder(on_device(kept) if len(kept) < len(sentences) else None, on_device(origins))
         sentences, finished = sentences[kept], finished[kept]
     lattice.close()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from torch import Tensor
 
 from ..data.batches import Collation, cut_batches
 from ..data.lexicon import EOS
-from ..data.windows import Framing
+from ..data.vocabulary import PAD
+from ..data.windows import UNMARKED, Framing
 from ..precision import autocast
 from .ensemble import EnsembleStepper, required, teacher_force
 from .hypothesis import Hypothesis, Request
@@ -24,6 +25,8 @@ MAX_TOKENS = 2000  # source tokens in a batch, unless the user chooses
 
 @dataclass(frozen=True)
 class Searcher:
+    """Searches and scores any number of requests, which it sorts into batches."""
+
     models: Sequence[Any]
     framing: Framing
     collation: Collation
@@ -33,12 +36,19 @@ class Searcher:
     max_tokens: int = MAX_TOKENS
     batch_size: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.framing.window.marker == UNMARKED and self.settings.target_context == "free":
+            # Without breaks, only a forced context shows where the current unit starts.
+            object.__setattr__(self, "settings", replace(self.settings, target_context="own"))
+
     def search(self, requests: Sequence[Request]) -> list[list[Hypothesis]]:
         """The n-best list of each request."""
         results: list[list[Hypothesis]] = [[] for _ in requests]
         sizes = [len(request.source.ids) for request in requests]
+        # Like prefixes go together, since the beam opens when the shortest has been read.
+        order = sorted(range(len(requests)), key=lambda row: (len(requests[row].prefix), sizes[row]))
         with self._inference():
-            for rows in self._batches(requests, sizes):
+            for rows in self._batches(requests, order, sizes):
                 for row, best in zip(rows, self._search_batch([requests[row] for row in rows]), strict=True):
                     results[row] = best
         return results
@@ -47,8 +57,10 @@ class Searcher:
         """Score given target windows. Each starts with its request's prefix, which does not count in the score."""
         results: dict[int, Hypothesis] = {}
         sizes = [max(len(request.source.ids), len(ids)) for request, ids in zip(requests, targets, strict=True)]
+        # Requests with one source go together, so that it is encoded once.
+        keys = [(len(request.source.ids), _source_key(request)) for request in requests]
         with self._inference():
-            for rows in self._batches(requests, sizes):
+            for rows in self._batches(requests, sorted(range(len(requests)), key=keys.__getitem__), sizes):
                 batch = self._force_batch([requests[row] for row in rows], [targets[row] for row in rows])
                 results.update(zip(rows, batch, strict=True))
         return [results[row] for row in range(len(requests))]
@@ -58,9 +70,7 @@ class Searcher:
         with torch.no_grad(), autocast(self.models[0], self.precision):
             yield
 
-    def _batches(self, requests: Sequence[Request], sizes: list[int]) -> Iterator[list[int]]:
-        """Like prefixes go together, since the beam opens when the shortest has been read."""
-        order = sorted(range(len(requests)), key=lambda row: (len(requests[row].prefix), sizes[row]))
+    def _batches(self, requests: Sequence[Request], order: list[int], sizes: list[int]) -> Iterator[list[int]]:
         for rows in cut_batches(order, sizes, self.max_tokens, self.batch_size):
             yield sorted(rows, key=lambda row: -len(requests[row].source.ids))
 
@@ -81,7 +91,7 @@ class Searcher:
         if uses_coverage(settings):
             scope = np.zeros((len(requests), width), dtype=bool)
             for row, request, where in zip(scope, requests, columns, strict=True):
-                row[where.start + request.scope : where.stop] = True
+                row[where] = request.coverage_mask()
             scores = scores + coverage_terms(lattice.coverage(forced), scope[lattice.sentences], settings)
 
         results: list[list[Hypothesis]] = [[] for _ in requests]
@@ -97,17 +107,26 @@ class Searcher:
         return results
 
     def _force_batch(self, requests: list[Request], targets: list[np.ndarray]) -> Iterator[Hypothesis]:
-        net_input = self._net_input(requests, targets)
-        padded = self.collation.pad(targets).to(net_input["src_tokens"].device)
-        all_log_probs, all_attention = teacher_force(self.models, net_input, padded)
+        distinct = {_source_key(request): request for request in requests}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        net_input = self._net_input(list(distinct.values()), targets)
+        device = net_input["src_tokens"].device
+        sources = torch.tensor([numbers[_source_key(request)] for request in requests], device=device)
+        padded = self.collation.pad(targets).to(device)
+        starts = torch.tensor([len(request.prefix) for request in requests], device=device)
+        scored = padded.ne(PAD) & (torch.arange(padded.size(1), device=device) >= starts[:, None])
+        all_log_probs, all_attention = teacher_force(self.models, net_input, padded, sources, scored)
         for row, (request, ids) in enumerate(zip(requests, targets, strict=True)):
             forced, attention = len(request.prefix), None
             log_probs = all_log_probs[row, : len(ids)].cpu().numpy().copy()
-            log_probs[:forced] = 0
             score = length_normalised(log_probs.sum(), np.array(len(ids) - forced), self.settings)
             if self.keep_attention or uses_coverage(self.settings):
                 columns = self.collation.columns(len(request.source.ids), net_input["src_tokens"].size(1))
                 attention = required(all_attention)[row, : len(ids), columns].cpu().numpy().copy()
-                scope = np.arange(attention.shape[1]) >= request.scope
-                score = score + coverage_terms(attention[forced:].sum(axis=0), scope, self.settings)
+                score = score + coverage_terms(attention[forced:].sum(axis=0), request.coverage_mask(), self.settings)
             yield Hypothesis(ids, log_probs, attention, float(score))
+
+
+def _source_key(request: Request) -> tuple[bytes, tuple[str, ...]]:
+    """Equal for requests that a model encodes alike."""
+    return request.source.ids.tobytes(), tuple(request.source.spellings.values())

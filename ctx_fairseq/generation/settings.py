@@ -63,6 +63,10 @@ class SearchSettings:
         if self.length_alpha is not None and (self.lenpen != 1 or self.unnormalized):
             raise InputError("--length-alpha takes the place of --lenpen and --unnormalized; give only one of them")
 
+    def length_limit(self, source_size: int) -> int:
+        """The most tokens for the translation of a unit of ``source_size`` tokens."""
+        return max(int(self.max_len_a * source_size + self.max_len_b), self.min_len)
+
     def _require(self, name: str, holds: bool, rule: str) -> None:
         if not holds:
             raise InputError(f"--{name.replace('_', '-')} {getattr(self, name)}: must be {rule}")

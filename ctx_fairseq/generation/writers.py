@@ -3,8 +3,9 @@
 import json
 import logging
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ import numpy as np
 
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
-from ctx_preprocessing.stored import FORMAT_VERSION
+from ctx_preprocessing.stored import newest
 
-from ..data.lexicon import Lexicon
+from ..data.lexicon import UNK, Lexicon
 from ..data.vocabulary import Tokens
-from ..data.windows import Framing, Windows, source_segments
+from ..data.windows import Framing, Windows
 from .codec import Codec
 from .hypothesis import Output
 from .passage import Passage
@@ -27,7 +28,7 @@ DECIMALS = 5
 
 
 class DumpFormatter:
-    """``finish`` turns the target's pieces into text."""
+    """Makes the records of an attention dump. ``finish`` turns the target's pieces into text."""
 
     def __init__(
         self, lexicon: Lexicon, framing: Framing, target_context: str, finish: Callable[[Sequence[str]], str]
@@ -35,10 +36,13 @@ class DumpFormatter:
         self.framing, self.finish = framing, finish
         self.source = Codec.pair(lexicon, framing)[0]
         self.constants = {
-            "format_version": FORMAT_VERSION,
+            "format_version": newest("dump"),
             "context": str(framing.window),
+            "context_marker": framing.window.marker,
+            **framing.window.settings,
             "source_lang": lexicon.source_lang,
             "target_lang": lexicon.target_lang,
+            **({"tokenizer": lexicon.target_pipeline.kind} if lexicon.target_pipeline else {}),
             **({"target_context": target_context} if framing.window.target > 1 else {}),
         }
 
@@ -51,14 +55,14 @@ class DumpFormatter:
         record = {
             **known,
             "source": source,
-            "source_segment": source_segments(windows, unit, output.context),
+            "source_segment": windows.segments(unit, output.context),
             "target": target,
             "target_segment": output.segment_numbers(),
             "text": text,
             **self.constants,
         }
         if "source_text" not in known:
-            record["source_text"] = self.source.join(source[-windows.source_units.sizes.item(unit) : -1])
+            record["source_text"] = self.source.join(self.framing.source.pieces(windows.unit(unit))[:-1])
         if self.framing.window.target > 1:
             earlier = [self.finish(target[part.start : part.stop]) for part in output.segments[:-1] if part]
             record.update(window_text=" ".join([*earlier, text]), fallback=output.fallback)
@@ -97,24 +101,37 @@ class OrderedFile:
 
 @dataclass
 class Tally:
+    """Counts the outputs that a user should hear about, and says where the first of each kind is."""
+
     units: int = 0
     fallbacks: int = 0
     cut_short: int = 0
+    with_unknown: int = 0  # outputs that hold <unk>
+    unread: Counter[str] = field(default_factory=Counter)  # source pieces that the model saw only as <unk>
+    _first: dict[str, str] = field(default_factory=dict)
 
-    def add(self, output: Output) -> None:
+    def add(self, output: Output, where: str = "", unread: Sequence[str] = ()) -> None:
         self.units += 1
+        self.unread.update(unread)
         self.fallbacks += output.fallback
         self.cut_short += output.hypothesis.cut_short
+        self.with_unknown += UNK in output.ids
+        for kind in ("fallbacks", "cut_short", "with_unknown", "unread"):
+            if where and getattr(self, kind) and kind not in self._first:
+                self._first[kind] = f"; the first is at {where}"
 
     def report(self) -> None:
-        if self.fallbacks:
-            logger.warning(
-                "%d of %d outputs had the wrong number of segments; the last one that is not empty was kept",
-                self.fallbacks,
-                self.units,
-            )
-        if self.cut_short:
-            logger.warning("%d of %d outputs were cut at the length limit (--max-len-b)", self.cut_short, self.units)
+        for kind, what in (
+            ("fallbacks", "had the wrong number of segments, and were translated again without earlier context"),
+            ("cut_short", "were cut at the length limit (--max-len-b)"),
+            ("with_unknown", "hold <unk>, a word outside the model's vocabulary (--unkpen 100 avoids it)"),
+        ):
+            if count := getattr(self, kind):
+                logger.warning("%d of %d outputs %s%s", count, self.units, what, self._first.get(kind, ""))
+        if self.unread:
+            commonest = ", ".join(f"{piece[:30]!r} ({count})" for piece, count in self.unread.most_common(5))
+            message = "%d source pieces are outside the model's vocabulary, so it could not read them: %s%s"
+            logger.warning(message, self.unread.total(), commonest, self._first.get("unread", ""))
 
 
 class SplitFiles:
@@ -128,7 +145,7 @@ class SplitFiles:
     def add(self, passage: Passage, units: Sequence[int], outputs: Sequence[Output]) -> None:
         windows = passage.windows
         for unit, output in zip(units, outputs, strict=True):
-            self.tally.add(output)
+            self.tally.add(output, f"id {unit}")
             if not (self.text or self.dump):
                 continue
             text = self.formatter.finish(windows.framing.target.pieces(Tokens(output.ids[:-1], {})))

@@ -1,10 +1,24 @@
 """Additive attention (Bahdanau et al., 2015)."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from .config import ContextLSTMConfig
 from .layers import linear
+
+
+class Memory(NamedTuple):
+    """What the decoder computes once per source sentence, and attends to."""
+
+    real: Tensor  # [B,S]
+    annotations: Tensor  # [B,S,D]  a_j
+    keys: Tensor  # [B,S,A]  U a_j + u
+    shortcuts: Tensor | None  # [B,S,E]  R [a_j ; x_j], for the deep readout
+
+    def select(self, sentences: Tensor) -> "Memory":
+        return Memory._make(None if part is None else part.index_select(0, sentences) for part in self)
 
 
 class Attention(nn.Module):

@@ -25,6 +25,8 @@ class ContextLSTM(FairseqEncoderDecoderModel):
 
     # `forward` takes an Objective, and then never holds the logits of a whole batch.
     takes_objective = True
+    # Scoring may call the decoder's `output_layer` on just the positions that it needs.
+    scores_positions = True
 
     @classmethod
     def build_model(cls, cfg: Any, task: FairseqTask) -> "ContextLSTM":

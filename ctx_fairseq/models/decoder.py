@@ -1,6 +1,6 @@
 """The decoder: an LSTM that attends to the source, and an output layer tied to its embeddings."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from fairseq.data import Dictionary
@@ -8,25 +8,13 @@ from fairseq.models import FairseqIncrementalDecoder
 from torch import Tensor, nn
 
 from .arithmetic import Arithmetic
-from .attention import Attention
+from .attention import Attention, Memory
 from .config import ContextLSTMConfig
 from .dropout import input_dropout, output_dropout, state_dropout
 from .encoder import Encoding
 from .fast.forcing import force
 from .layers import embedding, layer_norm, linear
 from .lstm import LSTMCell
-
-
-class Memory(NamedTuple):
-    """What the decoder computes once per source sentence."""
-
-    real: Tensor  # [B,S]
-    annotations: Tensor  # [B,S,D]  a_j
-    keys: Tensor  # [B,S,A]  U a_j + u
-    shortcuts: Tensor | None  # [B,S,E]  R [a_j ; x_j], for the deep readout
-
-    def select(self, sentences: Tensor) -> "Memory":
-        return Memory._make(None if part is None else part.index_select(0, sentences) for part in self)
 
 
 class Decoder(FairseqIncrementalDecoder):

@@ -9,11 +9,13 @@ from fairseq.models.lstm import LSTMEncoder
 from torch import Tensor
 
 from ..data.batches import Collation
+from ..data.context_kinds import KINDS
+from ..data.windows import Framing
 from ..identity import Identity
 from ..models.ctx_lstm import ContextLSTM
 from ..models.segments import add_segment_embeddings
 
-_SEGMENTS = "encoder.embed_tokens.segment_embedding"
+_SEGMENTS = ("encoder.embed_tokens.segment_embedding", "encoder.embed_tokens.segment_embedding_ahead")
 
 
 def adapt_model(model: Any, identity: Identity, precision: str, collation: Collation) -> Collation:
@@ -21,7 +23,8 @@ def adapt_model(model: Any, identity: Identity, precision: str, collation: Colla
     if hasattr(model, "set_precision"):
         model.set_precision(precision)
     if identity.segment_embeddings:
-        add_segment_embeddings(model, len(identity.lexicon.source_symbols), identity.window.source)
+        window, ids = identity.window, Framing.of(identity.window, identity.lexicon).source
+        add_segment_embeddings(model, ids.break_id, window.source, ids.next_id, window.following)
     for module in model.modules():
         if hasattr(module, "can_use_fastpath"):  # it calls private functions of torch 1.12
             module.can_use_fastpath = False
@@ -43,28 +46,31 @@ def ask_for_attention(model: Any) -> None:
 
 
 def _fit_on_loading(identity: Identity, model: Any, saved: dict[str, Tensor], *_: Any) -> None:
-    saved.update(fitted := fit_parameters(saved, model.state_dict(), identity))
-    if _SEGMENTS not in fitted:
-        saved.pop(_SEGMENTS, None)
+    fitted = fit_parameters(saved, model.state_dict(), identity)
+    saved.clear()
+    saved.update(fitted)
 
 
 def fit_parameters(saved: dict[str, Tensor], wanted: dict[str, Tensor], identity: Identity) -> dict[str, Tensor]:
-    """Resize the tables of a model that had the same symbols, but no markers or other ones.
+    """The ``saved`` parameters of a model with the same symbols, with their tables resized for this model's markers.
 
-    A new break, mask or segment embedding starts at zero, and each ``cc_x`` as ``x``.
+    A new marker or segment embedding starts at zero, and each ``cc_x`` as ``x``.
     """
-    fitted = {name: value for name, value in saved.items() if name != _SEGMENTS}
-    if _SEGMENTS in wanted:
-        fitted[_SEGMENTS] = _resized(saved.get(_SEGMENTS, wanted[_SEGMENTS][:0]), len(wanted[_SEGMENTS]))
+    framing, most_markers = Framing.of(identity.window, identity.lexicon), sum(len(kind.markers) for kind in KINDS)
+    fitted = {name: value for name, value in saved.items() if name not in _SEGMENTS}
     for name, table in fitted.items():
         if name not in wanted or table.shape == wanted[name].shape or table.shape[1:] != wanted[name].shape[1:]:
             continue
         is_source = name.startswith("encoder.") and not name.startswith("encoder.target_table.")
-        words = len(identity.lexicon.source_symbols if is_source else identity.lexicon.target_symbols)
-        if table.dim() and {len(table), len(wanted[name])} <= {words, words + 2, 2 * words + 2}:
-            fitted[name] = torch.cat([_resized(table, words + 2), table[:words]])[: len(wanted[name])]
+        vocabulary = framing.source if is_source else framing.target
+        rows = vocabulary.rows_in(len(table), most_markers) if table.dim() else None
+        if rows is not None and len(rows) == len(wanted[name]):
+            fitted[name] = _resized(table, len(table) + 1)[rows]  # row -1 is zero
+    for name in wanted.keys() & _SEGMENTS:
+        fitted[name] = _resized(saved.get(name, wanted[name][:0]), len(wanted[name]))
     return fitted
 
 
 def _resized(table: Tensor, rows: int) -> Tensor:
+    """Cut to ``rows``, or filled up with zeros."""
     return torch.cat([table[:rows], table.new_zeros(max(rows - len(table), 0), *table.shape[1:])])

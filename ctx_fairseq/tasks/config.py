@@ -1,10 +1,11 @@
 """The task's flags. Generation has no configuration of its own in fairseq, so the search's flags are here too."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, make_dataclass
 from typing import Any, Optional
 
 from fairseq.tasks.translation import TranslationConfig
 
+from ..data.context_kinds import KINDS
 from ..flags import flag
 from ..generation.settings import HELP, SearchSettings
 
@@ -15,8 +16,13 @@ def _search_flag(name: str) -> Any:
     return flag(getattr(SearchSettings, name), HELP[name])
 
 
+_KindFlags: Any = make_dataclass(  # one flag for each kind of context
+    "_KindFlags", [(kind.name, type(kind.default), flag(kind.default, kind.help)) for kind in KINDS]
+)
+
+
 @dataclass
-class ContextTranslationConfig(TranslationConfig):
+class ContextTranslationConfig(_KindFlags, TranslationConfig):
     """Checkpoints store these fields, so none may be renamed or removed."""
 
     context: Optional[str] = flag(None, "N+M: source and target units (default: 1+1; in decoding, the checkpoint's)")
@@ -34,6 +40,7 @@ class ContextTranslationConfig(TranslationConfig):
     target_context: str = _search_flag("target_context")
     dump_attention: Optional[str] = flag(None, "write each unit's attention to this JSON Lines file (.gz: gzipped)")
     output_text: Optional[str] = flag(None, "write the finished translations to this file, in corpus order")
+    speakers: Optional[str] = flag(None, "for fairseq-interactive: a file with the speaker of each input line")
 
 
 SCORING = ("length_alpha", "coverage_penalty", "overattention_penalty", "coverage_scope")
@@ -45,6 +52,11 @@ PER_RUN = ("precision", *SCORING, *DECODING_ONLY)
 
 def default(name: str) -> Any:
     return getattr(ContextTranslationConfig, name)
+
+
+def kind_settings(cfg: Any) -> dict[str, Any]:
+    """The flag of each kind of context, by its name."""
+    return {kind.name: getattr(cfg, kind.name, kind.default) for kind in KINDS}
 
 
 def search_settings(cfg: Any, args: Any, **fixed: Any) -> SearchSettings:

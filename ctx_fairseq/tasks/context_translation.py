@@ -1,6 +1,5 @@
-"""Translation in which each unit comes with the units before it (Tiedemann and Scherrer, 2017, section 4)."""
+"""Translation in which each unit comes with the units round it (Tiedemann and Scherrer, 2017, section 4)."""
 
-import json
 import logging
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -34,7 +33,7 @@ from ..generation.settings import SearchSettings
 from ..identity import Identity, require_same_symbols
 from ..optimizer import optimizer_step
 from ..precision import autocast
-from . import cautions, decoding, refusals, training
+from . import checks, decoding, training
 from .adaptation import adapt_model, ask_for_attention
 from .config import PER_RUN, ContextTranslationConfig, default
 from .coword_dropout import drop_current_words
@@ -60,8 +59,7 @@ class ContextTranslationTask(TranslationTask):
         activate()
         super().__init__(cfg, ContextDictionary(is_source=True), ContextDictionary(is_source=False))
         self.root = cfg._get_parent() if hasattr(cfg, "_get_parent") else None  # the other groups of flags
-        refusals.check_task_flags(cfg, self.root)
-        Window.parse(cfg.context)
+        checks.check_task_flags(cfg, self.root)
         self.collation = Collation(left_pad=cfg.left_pad_source, length_multiple=cfg.required_seq_len_multiple)
         self._identity: Identity | None = None
 
@@ -117,15 +115,13 @@ class ContextTranslationTask(TranslationTask):
         self.framing = framing
         self.text_steps = TextSteps(*Codec.pair(self.lexicon, framing))
         self.feed = Feed(framing, self.text_steps.source)
+        self.feed.speakers_file = self.cfg.speakers
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
         if from_checkpoint and self._identity is None:
             self.load_state_dict({})
         identity = self.identity
-        if identity.window.marker == "prefix" and getattr(cfg, "share_all_embeddings", False):
-            raise InputError(
-                "--context-marker prefix doubles the source vocabulary, so --share-all-embeddings cannot work"
-            )
+        checks.check_model_flags(cfg, identity.window)
         model = FairseqTask.build_model(self, cfg, from_checkpoint)
         self.collation = adapt_model(model, identity, self.cfg.precision, self.collation)
         most = utils.resolve_max_positions((self.framing.max_source, self.framing.max_target), model.max_positions())
@@ -143,10 +139,13 @@ class ContextTranslationTask(TranslationTask):
         require_same_symbols(self.lexicon, folder.lexicon, f"the model and {path}")
         if combine and folder.has_split(f"{split}1"):
             raise InputError(f"{path}: fairseq would join '{split}1' to '{split}'; give each part a folder, as A:B")
-        units = folder.split(split)
+        units, name = folder.split(split), f"{path} ({split})"
+        if self.cfg.speakers:
+            raise checks.refuse("speakers", "a data folder holds its own labels; this flag is for fairseq-interactive")
+        checks.check_speakers_are_known(self.window, units.speakers is not None, is_training and self._trains, name)
         self.datasets[split] = WindowDataset(
-            f"{path} ({split})",
-            Windows(self.framing, units.source, units.target, units.doc_starts),
+            name,
+            Windows(self.framing, units.source, units.target, units.doc_starts, speakers=units.speakers),
             self.collation,
             shuffle=split != "test",
             sampling_seed=self._sampling_seed if is_training else None,
@@ -171,6 +170,7 @@ class ContextTranslationTask(TranslationTask):
     def get_interactive_tokens_and_lengths(
         self, lines: list[str], encode_fn: Callable[[str], str]
     ) -> tuple[list[Tensor], list[int]]:
+        checks.check_interactive(self.cfg, self.window)
         tensors = self.feed.read(lines, encode_fn)
         return tensors, [len(tensor) for tensor in tensors]
 
@@ -182,21 +182,24 @@ class ContextTranslationTask(TranslationTask):
 
     # Training
 
+    _trains = False
     _sampling_seed: int | None = None
 
     def begin_training(self, root: Any, model: Any) -> None:
         """Called before fairseq loads a checkpoint and the training data."""
-        refusals.check_scoring_is_used(self.cfg)
+        checks.check_scoring_is_used(self.cfg)
         training.check_starting_point(root.checkpoint, model, self.identity, self.cfg.context is not None, root)
-        cautions.about_idle_flags(root, self.identity)
+        checks.about_idle_flags(root, self.identity)
         training.check_disk_space(root.checkpoint, model)
+        self._trains = True
         self._sampling_seed = root.common.seed if self.cfg.sample_context else None
 
     def amend_checkpoint(self, state: dict[str, Any]) -> None:
+        """Called before a checkpoint is written, to take out the flags that concern only this run."""
         state["cfg"]["task"].update({name: default(name) for name in PER_RUN})
 
     def build_criterion(self, cfg: Any) -> Any:
-        refusals.check_not_decoding(self.cfg)
+        checks.check_not_decoding(self.cfg)
         return super().build_criterion(cfg)
 
     def train_step(
@@ -223,12 +226,8 @@ class ContextTranslationTask(TranslationTask):
 
     def _prepare_bleu(self, model: Any) -> None:
         cfg = self.cfg
-        try:
-            detokenizer, search = (dict(json.loads(text)) for text in (cfg.eval_bleu_detok_args, cfg.eval_bleu_args))
-        except (TypeError, ValueError):
-            raise InputError('--eval-bleu-args and --eval-bleu-detok-args take JSON, such as {"beam": 4}') from None
-        refusals.check_search_flags(Namespace(**search), {})
-        self.sequence_generator = decoding.build_bleu_generator(self, model, Namespace(**search))
+        search, detokenizer = checks.eval_bleu_flags(cfg)
+        self.sequence_generator = decoding.build_bleu_generator(self, model, search)
         self.tokenizer = encoders.build_tokenizer(Namespace(tokenizer=cfg.eval_bleu_detok, **detokenizer))
         if self.lexicon.target_pipeline and cfg.eval_bleu_detok == "space" and not cfg.eval_tokenized_bleu:
             self.tokenizer = self.text_steps
@@ -249,17 +248,13 @@ class ContextTranslationTask(TranslationTask):
         prefix_allowed_tokens_fn: Any = None,
     ) -> ContextGenerator:
         extras = {"seq_gen_cls": seq_gen_cls, "prefix_allowed_tokens_fn": prefix_allowed_tokens_fn}
-        refusals.check_search_flags(args, {**extras, **(extra_gen_cls_kwargs or {})})
+        checks.check_search_flags(args, {**extras, **(extra_gen_cls_kwargs or {})})
         return decoding.build_generator(self, models, args)
 
     def build_tokenizer(self, args: Any) -> Any:
-        self._refuse_other_preprocessing("tokenizer", args)
+        checks.check_own_preprocessing(self.lexicon, "tokenizer", args)
         return super().build_tokenizer(args)
 
     def build_bpe(self, args: Any) -> Any:
-        self._refuse_other_preprocessing("bpe", args)
+        checks.check_own_preprocessing(self.lexicon, "bpe", args)
         return self.text_steps if self.lexicon.source_pipeline else super().build_bpe(args)
-
-    def _refuse_other_preprocessing(self, flag: str, args: Any) -> None:
-        if self.lexicon.source_pipeline and (getattr(args, "_name", None) or getattr(args, flag, None)):
-            raise refusals.refuse(flag, "this checkpoint brings its own preprocessing, which fairseq's would not match")

@@ -3,15 +3,17 @@
 import torch
 from torch import Tensor
 
+from ..data.batches import signed_segments
 from ..data.lexicon import EOS
 from ..data.vocabulary import PAD, Vocabulary
 
 
 def drop_current_words(net_input: dict[str, Tensor], rate: float, vocabulary: Vocabulary) -> dict[str, Tensor]:
-    """Mask tokens of the current source unit, so that context must help."""
+    """Mask each token of the current source unit with probability ``rate``, so that the context has to help."""
     tokens = net_input["src_tokens"]
-    after_last_break = tokens.eq(vocabulary.break_id).flip(1).cumsum(1).flip(1).eq(0)
-    current = after_last_break & tokens.lt(vocabulary.break_id) & tokens.ne(PAD) & tokens.ne(EOS)
+    real = tokens.ne(PAD)
+    is_text = real & tokens.lt(vocabulary.break_id) & tokens.ne(EOS) & real.cumsum(1).gt(len(vocabulary.prompt))
+    current = is_text & signed_segments(tokens, vocabulary.break_id, vocabulary.next_id).eq(0)
     masked = current & torch.rand(tokens.shape, device=tokens.device).lt(rate)
     changed = {"src_tokens": tokens.masked_fill(masked, vocabulary.mask_id)}
     if "src_spelled" in net_input:

@@ -3,39 +3,46 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from fairseq.data.data_utils import post_process
 
-from ctx_preprocessing.errors import InputError
-
+from ..data.lexicon import Lexicon
+from ..data.windows import Framing
 from ..generation.generator import ContextGenerator
-from ..generation.searcher import MAX_TOKENS
+from ..generation.searcher import MAX_TOKENS, Searcher
+from ..generation.settings import SearchSettings
 from ..generation.writers import DumpFormatter, SplitFiles
+from .checks import check_generation_flags, check_ordered_output, option
 from .config import search_settings
-from .refusals import check_ordered_output, option, refuse
-
-if TYPE_CHECKING:
-    from .context_translation import ContextTranslationTask
+from .feed import Feed, TextSteps
 
 
-def build_generator(task: "ContextTranslationTask", models: Sequence[Any], args: Any) -> ContextGenerator:
+class DecodingTask(Protocol):
+    """What a generator needs of `ContextTranslationTask`."""
+
+    cfg: Any
+    root: Any
+    datasets: dict[str, Any]
+    framing: Framing
+    feed: Feed
+    text_steps: TextSteps
+
+    @property
+    def lexicon(self) -> Lexicon: ...
+
+    def build_decoder(self, models: Sequence[Any], settings: SearchSettings) -> Searcher: ...
+
+
+def build_generator(task: DecodingTask, models: Sequence[Any], args: Any) -> ContextGenerator:
     """For ``fairseq-generate``, ``fairseq-interactive`` and the hub."""
     cfg, root, settings = task.cfg, task.root, search_settings(task.cfg, args)
     split = task.datasets.get(option(root, "dataset", "gen_subset"))
-    scores, alignment = bool(getattr(args, "score_reference", False)), getattr(args, "print_alignment", None)
-    alignment = None if not alignment else "soft" if str(alignment) == "soft" else "hard"
-    if getattr(args, "prefix_size", 0) and (task.window.target > 1 or split is None or scores):
-        raise refuse("prefix_size", "it needs fairseq-generate to search, with a window N+1")
-    if scores and settings.target_context == "own":
-        raise InputError("--score-reference scores after the references, so it conflicts with --target-context own")
-    if alignment == "soft" and split is None:
-        raise refuse("print_alignment soft", "only fairseq-generate can print it")
-    for name in ("dump_attention", "output_text"):
-        if getattr(args, name, None):
-            raise refuse(name, "from Python, Translator.stream writes these")
+    check_generation_flags(args, task.framing.window, settings.target_context, has_split=split is not None)
     if cfg.output_text or cfg.dump_attention:
         check_ordered_output(cfg, root, has_split=split is not None)
+    scores, alignment = bool(getattr(args, "score_reference", False)), getattr(args, "print_alignment", None)
+    alignment = None if not alignment else "soft" if str(alignment) == "soft" else "hard"
 
     max_tokens, batch_size = option(root, "dataset", "max_tokens"), option(root, "dataset", "batch_size")
     decoder = replace(
@@ -46,21 +53,21 @@ def build_generator(task: "ContextTranslationTask", models: Sequence[Any], args:
     )
     files = None
     if split is not None:
-        mode = "reference" if scores else settings.target_context
+        mode = "reference" if scores else decoder.settings.target_context
         formatter = DumpFormatter(task.lexicon, task.framing, mode, partial(_finish, task))
         files = SplitFiles(len(split), formatter, cfg.output_text, cfg.dump_attention)
-    return ContextGenerator(decoder, partial(task.feed.locate, task.datasets, {}), scores, alignment, files)
+    return ContextGenerator(
+        decoder, partial(task.feed.locate, task.datasets, {}), scores, alignment, files, warns=files is None
+    )
 
 
-def build_bleu_generator(task: "ContextTranslationTask", model: Any, args: Any) -> ContextGenerator:
+def build_bleu_generator(task: DecodingTask, model: Any, args: Any) -> ContextGenerator:
     """For ``--eval-bleu``, which always generates whole windows."""
-    if getattr(args, "target_context", "free") != "free":
-        raise InputError("--eval-bleu-args: --eval-bleu always uses the target context 'free'")
     decoder = task.build_decoder([model], search_settings(task.cfg, args, target_context="free"))
     return ContextGenerator(decoder, partial(task.feed.locate, task.datasets, {}))
 
 
-def _finish(task: "ContextTranslationTask", pieces: Sequence[str]) -> str:
+def _finish(task: DecodingTask, pieces: Sequence[str]) -> str:
     """A model without preprocessing of its own gives segmented text, unless ``--remove-bpe`` says how to join it."""
     text, symbol = task.text_steps.target.join(pieces), option(task.root, "common_eval", "post_process")
     return text if task.lexicon.target_pipeline else post_process(text, symbol)

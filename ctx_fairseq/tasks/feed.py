@@ -1,6 +1,7 @@
 """Keeping track of documents on their way through fairseq's programs, which know only single sentences."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,18 @@ import torch
 from torch import Tensor
 
 from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
 
 from ..data.batches import Collation
 from ..data.dataset import WindowDataset
 from ..data.dictionary import SourceLine
+from ..data.lexicon import EOS
 from ..data.vocabulary import PAD, Tokens
 from ..data.windows import Framing, UnitList
-from ..generation.codec import Codec
+from ..generation.codec import Codec, warn_about_paragraphs
 from ..generation.passage import Passage
+from .checks import checked_speakers
 
 
 class TextSteps:
@@ -48,11 +52,14 @@ class LiveDataset(WindowDataset):
 class Feed:
     """Makes units of lines and datasets of units, and finds a batch's place in them again."""
 
+    speakers_file: str | None = None  # a label for each line that `read` will get
+
     def __init__(self, framing: Framing, source: Codec) -> None:
         self.framing, self.source = framing, source
         self._live: LiveDataset | None = None
         self._lines_read = 0
         self._continues = False
+        self._labels: Sequence[str] | None = None  # of the units that `dataset` gets next
 
     def binarize(self, pieces: str, where: str) -> Tensor:
         """The ids of a segmented line. The spellings of its unknown words travel as an attribute."""
@@ -63,18 +70,36 @@ class Feed:
 
     def read(self, lines: Sequence[str], encode: Callable[[str], str]) -> list[Tensor]:
         """A buffer of ``fairseq-interactive``, which goes on from the one before."""
+        places = [f"input:{self._lines_read + number}" for number in range(1, len(lines) + 1)]
         tensors = []
-        for number, line in enumerate(lines, self._lines_read + 1):
+        for where, line in zip(places, lines, strict=True):
             if len(line) > MAX_LINE_CHARS:
-                raise InputError(f"input:{number}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
-            tensors.append(self.binarize(encode(line), f"input:{number}"))
+                raise InputError(f"{where}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
+            tensors.append(self.binarize(encode(line), where))
+        warn_about_paragraphs(zip(places, lines, strict=True))
+        if self.speakers_file:
+            self._labels = self._file_labels[self._lines_read : self._lines_read + len(lines)]
+            if len(self._labels) < len(lines):
+                raise InputError(f"{self.speakers_file} has no speaker for {places[len(self._labels)]}")
+        elif not self._lines_read:
+            self.label(None, len(lines))
         self._continues, self._lines_read = self._lines_read > 0, self._lines_read + len(lines)
         return tensors
 
+    @cached_property
+    def _file_labels(self) -> list[str]:
+        return list(read_lines(str(self.speakers_file), max_length=MAX_LINE_CHARS))
+
+    def label(self, speakers: Sequence[str] | None, count: int) -> None:
+        """Give the speakers of the next ``count`` units."""
+        self._labels = checked_speakers(speakers, count, self.framing.window, "the input")
+
     def dataset(self, tensors: Sequence[Tensor], collation: Collation) -> LiveDataset:
+        """The units that `binarize` or `read` has made, in their documents."""
         units = [Tokens(tensor.cpu().numpy().astype(np.int64), getattr(tensor, "spellings", {})) for tensor in tensors]
         before = self._live.passage if self._live is not None and self._continues else None
-        self._live, self._continues = LiveDataset(Passage.of(self.framing, units, after=before), collation), False
+        self._live = LiveDataset(Passage.of(self.framing, units, before, self._labels), collation)
+        self._continues, self._labels = False, None
         return self._live
 
     def locate(
@@ -87,7 +112,7 @@ class Feed:
                 if split.key not in passages:
                     units = split.windows
                     passages[split.key] = Passage(
-                        self.framing, units.source_units, units.doc_starts, units.target_units
+                        self.framing, units.source_units, units.doc_starts, units.target_units, speakers=units.speakers
                     )
                 return passages[split.key], sample["id"].tolist()
         if (live := self._live) is not None:
@@ -95,6 +120,17 @@ class Feed:
                 return live.passage, (sample["id"] + live.first).tolist()
             if live.last_batch and torch.equal(tokens, live.last_batch["net_input"]["src_tokens"]):
                 return live.passage, (live.last_batch["id"] + live.first).tolist()
-        # A batch made by other code: each row is a finished window.
-        rows = UnitList([Tokens(row[row != PAD], {}) for row in tokens.numpy()])
-        return Passage(self.framing, rows, np.arange(len(tokens))), list(range(len(tokens)))
+        return self._from_finished_windows(tokens.numpy())
+
+    def _from_finished_windows(self, rows: np.ndarray) -> tuple[Passage, list[int]]:
+        """A batch made by other code. Each row is cut at its breaks into a small document."""
+        vocabulary, starts = self.framing.source, []
+        units: list[Tokens] = []
+        for row in rows:
+            ids = row[row != PAD]
+            if np.array_equal(ids[: len(vocabulary.prompt)], vocabulary.prompt):
+                ids = ids[len(vocabulary.prompt) :]
+            starts.append(len(units))
+            for unit in np.split(ids, np.flatnonzero(ids == vocabulary.break_id) + 1):
+                units.append(Tokens(np.where(unit == vocabulary.break_id, EOS, unit), {}))
+        return Passage(self.framing, UnitList(units), np.array(starts)), [end - 1 for end in [*starts[1:], len(units)]]

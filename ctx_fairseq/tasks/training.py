@@ -1,4 +1,4 @@
-"""What is checked before the first update."""
+"""What is checked before the first update: the checkpoint that training starts from, and the room on the disk."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from ctx_preprocessing.errors import InputError
 
 from ..checkpoints import identity_of, read_checkpoint
 from ..identity import Identity, require_same_symbols
-from . import cautions
+from . import checks
 from .adaptation import fit_parameters
 
 
@@ -27,12 +27,12 @@ def check_starting_point(
     earlier = identity_of(state, path)
     if earlier and resumes:
         earlier.require_same(identity, which)
-        cautions.about_resuming(path, state["cfg"], root or state["cfg"])
+        checks.about_resuming(path, state["cfg"], root or state["cfg"])
     elif earlier:
         require_same_symbols(earlier.lexicon, identity.lexicon, which)
         if not names_window and earlier.window != identity.window:
             raise InputError(f"{path} is a {earlier.window} model; say with --context which window to train")
-        cautions.about_fine_tuning(path, earlier, identity)
+        checks.about_fine_tuning(path, earlier, identity)
     elif resumes and state.get("last_optimizer_state", {}).get("state"):
         raise InputError(
             f"{path} is from another task, whose optimizer state has no rows for the markers; "

@@ -9,6 +9,7 @@ _LISTS = {  # a package, and the module that lists its old submodules
     "ctx_preprocessing": "ctx_preprocessing._released.top",
     "ctx_fairseq.analysis": "ctx_fairseq._released.analysis",
     "ctx_fairseq.generation": "ctx_fairseq._released.generation",
+    "ctx_fairseq.tasks": "ctx_fairseq._released.tasks",
 }
 
 

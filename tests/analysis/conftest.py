@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from ctx_fairseq.data.windows import Window
 from support.dumps import REFERENCES, SOURCES, fake_score, write
 
 
@@ -15,9 +16,9 @@ def fake_model(monkeypatch):
     """Have the commands score with `fake_score`, under the given window. Gives a checkpoint's name."""
 
     def install(context):
-        source, target = map(int, context.split("+"))
-        window = SimpleNamespace(source=source, target=target)
-        model = SimpleNamespace(score=fake_score, window=window, source_lang="de", target_lang="en")
+        model = SimpleNamespace(
+            score=fake_score, window=Window.parse(context), tokenizer=None, source_lang="de", target_lang="en"
+        )
         monkeypatch.setattr("ctx_fairseq.cli.model_flags.load_translator", lambda args: model)
         return "model.pt"
 

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctx_fairseq import Translator
-from ctx_fairseq import translator as streaming
 from ctx_fairseq.data.lexicon import EOS
+from ctx_fairseq.generation import lines as streaming
 from ctx_fairseq.generation import passage
 from ctx_fairseq.generation.hypothesis import Hypothesis, Request
 from ctx_fairseq.generation.passage import Passage
@@ -79,13 +79,15 @@ def test_one_line_comes_out_for_each_line_whatever_its_characters(translator, li
     ("output", "expected", "wrong"),
     [
         ("Yes | No", "No", False),
-        ("Yes No", "Yes No", True),
-        ("Yes |", "Yes", True),
-        ("Yes | No | Why", "Why", True),
-        ("|", "Yes", True),  # translated again, without context
+        ("Why No", "Yes", True),
+        ("Why |", "Yes", True),
+        ("Yes | No | Why", "Yes", True),
+        ("|", "Yes", True),
     ],
 )
-def test_wrong_breaks_are_counted_and_never_cost_a_line(translator, monkeypatch, caplog, output, expected, wrong):
+def test_after_wrong_breaks_the_line_is_translated_alone(
+    translator, monkeypatch, caplog, output, expected, wrong
+):
     model = translator("2+2")
 
     def answer(request):

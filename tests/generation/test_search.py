@@ -66,10 +66,12 @@ def test_without_penalties_it_finds_what_fairseq_finds(translator, source, syste
         assert found[0].score == pytest.approx(expected[0]["score"].item(), abs=1e-4)
 
 
-def test_no_ngram_is_repeated(translator, source):
+def test_no_ngram_is_repeated_within_a_unit(translator, source):
     def repeats(**search):
         found = decoder_of(translator("3+3"), min_len=15, **search).search(requests_for(translator("3+3"), source))
-        return sum(len(set(pairwise(best.ids))) < len(best.ids) - 1 for (best,) in found)
+        break_id = translator("3+3").decoder.framing.target.break_id
+        units = [best.ids[part] for (best,) in found for part in best.segments(break_id) if part]
+        return sum(len(set(pairwise(ids))) < len(ids) - 1 for ids in units)
 
     assert repeats(no_repeat_ngram_size=2) == 0 < repeats()
 

@@ -1,2 +1,3 @@
 from ...analysis.context_use.scoring import *
-from ...analysis.context_use.scoring import TextWindow as Window
+from ...data.text_windows import TextPair as Window
+from ...data.text_windows import Unit

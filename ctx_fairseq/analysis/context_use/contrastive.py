@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
+from ...data.text_windows import Size, as_window
 from ..significance import wilson_interval
-from ..tabular import Table
+from ..tabular import Table, to_html
 from .contrastive_sets import ContrastiveSet, Item
 from .scoring import Scorer, score_once
 
@@ -70,6 +71,9 @@ class ContrastiveResult:
         wrong = [outcome.item.id for outcome in self.outcomes if not outcome.is_right]
         return {"set": self.name, **asdict(self.total), "groups": groups, "wrong": wrong}
 
+    def _repr_html_(self) -> str:
+        return to_html([self.table()])
+
     def table(self) -> Table:
         columns = [("by", ""), ("group", ""), ("items", "d")]
         columns += [(heading, ".1f") for heading in ("accuracy", "95% from", "to", "chance")]
@@ -80,11 +84,17 @@ class ContrastiveResult:
         return table
 
 
-def score_set(score: Scorer, size: tuple[int, int], test_set: ContrastiveSet) -> ContrastiveResult:
+def score_set(score: Scorer, size: Size, test_set: ContrastiveSet) -> ContrastiveResult:
     """Score every candidate with as much of its context as a model with the window ``size`` reads."""
     items = test_set.items
     if ties := sum(item.candidates.count(item.candidates[item.correct]) > 1 for item in items):
         logger.warning("%d items list their correct translation among the wrong ones; a tie counts as wrong", ties)
-    scores = iter(score_once(score, [window.limited(size) for item in items for window in item.candidates]))
+    window = as_window(size)
+    texts = [text.limited(window) for item in items for text in item.candidates]
+    if window.following and not any(text.following for text in texts):
+        logger.warning("the model reads following sentences, but %s has none", test_set.name)
+    if window.reads_speakers and not any(text.speakers for text in texts):
+        logger.warning("the model reads speakers, but %s has none", test_set.name)
+    scores = iter(score_once(score, texts))
     outcomes = [Outcome(item, [float(sum(next(scores).log_probs)) for _ in item.candidates]) for item in items]
     return ContrastiveResult(test_set.name, outcomes)

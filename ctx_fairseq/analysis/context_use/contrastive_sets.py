@@ -1,9 +1,10 @@
-"""Contrastive test sets: ContraPro, DiscEvalMT, those of Voita et al., and one made from any test corpus."""
+"""Contrastive test sets: ContraPro, DiscEvalMT, Voita et al., JSON Lines, and one made from a corpus."""
 
 import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from ctx_preprocessing.documents import is_blank
@@ -11,10 +12,11 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
 
+from ...data.text_windows import TextWindow, Unit, text_windows
+from ...data.windows import Window
 from ..inputs.corpus import EvaluationSet
-from ..inputs.json_files import load_json
+from ..inputs.json_files import MAX_JSON_CHARS, is_list_of, load_json, parse_json
 from ..quality.pronoun_rules import PronounRules
-from .scoring import TextWindow, Unit
 
 logger = logging.getLogger(__name__)
 
@@ -37,13 +39,17 @@ class ContrastiveSet:
 
 
 def read_set(path: StrPath, context: Sequence[StrPath] | None = None, encoding: str = "utf-8") -> ContrastiveSet:
-    """Read a published set, whose format shows in its first entry. ``context`` is ContraPro's two context files."""
+    """Read a set, whose format shows in its first entry. ``context`` is ContraPro's two context files."""
+    if _is_json_lines(path, encoding):
+        if context:
+            raise InputError(f"{path}: holds its own context; --contrapro-context is for ContraPro's JSON file")
+        return _read_json_lines(path, encoding)
     data = load_json(path, encoding)
     entries = data.values() if isinstance(data, dict) else data if isinstance(data, list) else []
     first = next(iter(entries), None)
     key = next((key for key in _FORMATS if isinstance(first, dict) and key in first), None)
     if key is None:
-        raise InputError(f"{path}:1: not a set in the format of ContraPro, DiscEvalMT or Voita et al.")
+        raise InputError(f"{path}:1: not a set in the format of ContraPro, DiscEvalMT or Voita et al., nor JSON Lines")
     name, languages, read = _FORMATS[key]
     items: list[Item] = []
     try:
@@ -66,23 +72,79 @@ def read_set(path: StrPath, context: Sequence[StrPath] | None = None, encoding: 
     return ContrastiveSet(name, items, languages)
 
 
-def pronoun_set(corpus: EvaluationSet, rules: PronounRules | None = None, reach: int = 31) -> ContrastiveSet:
-    """Swap the reference's translation of each pronoun that the rules can swap, with ``reach`` units of context."""
-    rules = rules or PronounRules()
+def pronoun_set(
+    corpus: EvaluationSet,
+    rules: PronounRules | Sequence[PronounRules] | None = None,
+    reach: int = 31,
+    speakers: Sequence[str] = (),
+) -> ContrastiveSet:
+    """Make a set by swapping the reference's translation of each pronoun that the rules can swap.
+
+    An item has up to ``reach`` units of context on either side, and their ``speakers`` if each unit's is given.
+    """
+    rule_sets = [rules] if isinstance(rules, PronounRules) else rules or [PronounRules()]
+    widest = Window.parse(f"{reach + 1}+{reach + 1}", kinds={"following": reach, "speaker_tags": True})
     sources, references = corpus.required("sources"), corpus.required("references")
+    windows = text_windows(widest, corpus.docs, sources, references, speakers)
     items = []
-    for i, (source, reference) in enumerate(zip(sources, references, strict=True)):
-        start = i - min(corpus.depths[i], reach)
-        for occurrence in rules.classify(source, reference):
-            if wrong := rules.wrong_variants(occurrence, source, reference):
-                windows = [
-                    TextWindow([*sources[start : i + 1]], [*references[start:i], t]) for t in (reference, *wrong)
-                ]
-                groups = {"category": str(occurrence.label), "translation": str(occurrence.translation)}
-                items.append(Item(corpus.line_numbers[i], windows, 0, groups))
+    for line, window, source, reference in zip(corpus.line_numbers, windows, sources, references, strict=True):
+        for one in rule_sets:
+            for occurrence in one.classify(source, reference):
+                if wrong := one.wrong_variants(occurrence, source, reference):
+                    candidates = [window._replace(target=[*window.target[:-1], text]) for text in (reference, *wrong)]
+                    groups = {"category": str(occurrence.label), "translation": str(occurrence.translation)}
+                    items.append(Item(line, candidates, 0, groups))
+    name = ", ".join(one.name for one in rule_sets)
     if not items:
-        raise InputError(f"{corpus.name}: no translation of {rules.name} to swap; for others, pass --pronoun-rules")
-    return ContrastiveSet(f"{rules.name} swapped", items)
+        raise InputError(f"{corpus.name}: no translation of {name} to swap; for others, pass --pronoun-rules")
+    return ContrastiveSet(f"{name} swapped", items)
+
+
+def _is_json_lines(path: StrPath, encoding: str) -> bool:
+    first = next((line for line in read_lines(path, encoding, MAX_JSON_CHARS) if not is_blank(line)), "")
+    return ".jsonl" in Path(path).name.lower() or (first.lstrip().startswith("{") and '"candidates"' in first)
+
+
+def _read_json_lines(path: StrPath, encoding: str) -> ContrastiveSet:
+    """The plain form, for a set of one's own. An item's id is its line."""
+    items = []
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        if not is_blank(line):
+            entry = parse_json(line, path, number)
+            try:
+                items.append(_plain_item(number, entry))
+            except (KeyError, ValueError) as error:
+                problem = f"no key {error}" if isinstance(error, KeyError) else error
+                raise InputError(f"{path}:{number}: not an item of a contrastive set ({problem})") from None
+    if not items:
+        raise InputError(f"{path}:1: the set has no items")
+    return ContrastiveSet(Path(path).name, items)
+
+
+def _plain_item(number: int, entry: Any) -> Item:
+    if not isinstance(entry, dict) or not isinstance(groups := entry.get("groups", {}), dict):
+        raise ValueError('expected an object, in which "groups" is one too')
+    source, candidates = _sentences(entry["source"]), _sentences(entry["candidates"])
+    before, following, speakers = (
+        _sentences(entry.get(key, [])) for key in ("target_context", "following", "speakers")
+    )
+    if not source or len(candidates) < 2:
+        raise ValueError("it needs a source, a correct translation and a wrong one")
+    if len(before) >= len(source):
+        raise ValueError('"source" must hold the context and then the sentence to translate')
+    if len(speakers) not in (0, len(source) + len(following)):
+        raise ValueError('"speakers" needs a label for each sentence of "source" and "following"')
+    # A blank sentence stands for missing context, as at the start of a document.
+    first = max((at + 1 for at, text in enumerate(source[:-1]) if is_blank(text)), default=0)
+    before = before[max(len(before) - len(source[first:-1]), 0) :]
+    windows = [TextWindow([*source[first:]], [*before, text], following, speakers[first:]) for text in candidates]
+    return Item(number, windows, 0, {kind: str(value) for kind, value in groups.items()})
+
+
+def _sentences(value: Any) -> list[str]:
+    if not is_list_of(value, str) or any(len(text) > MAX_LINE_CHARS for text in value):
+        raise ValueError(f"expected a list of sentences of at most {MAX_LINE_CHARS:,} characters")
+    return value
 
 
 _Entry = Iterator[tuple[list[TextWindow], int, dict[str, str]]]
@@ -128,9 +190,8 @@ _FORMATS = {
 
 
 def _window(source: Any, target: Any) -> TextWindow:
-    for side in (source, target):
-        if not side or type(side) is not list or any(type(s) is not str or len(s) > MAX_LINE_CHARS for s in side):
-            raise ValueError(f"expected sentences of at most {MAX_LINE_CHARS:,} characters")
+    if not _sentences(source) or not _sentences(target):
+        raise ValueError("a side has no sentence")
     if len(source) != len(target):
         raise ValueError(f"{len(source)} source sentences but {len(target)} target sentences")
     return TextWindow(source, target)

@@ -5,38 +5,44 @@ from collections.abc import Sequence
 
 from ctx_preprocessing.errors import InputError
 
+from ...data.text_windows import Size, TextWindow, Unit, as_window, text_windows
 from ..inputs.corpus import EvaluationSet
 from ..inputs.dump import Record
 from .cxmi_results import Cxmi, TokenGains
-from .scoring import Scorer, TextWindow, Unit, score_once
+from .scoring import Scorer, score_once
 from .shuffling import draw_donors
 
 logger = logging.getLogger(__name__)
 
 
 def measure_cxmi(
-    score: Scorer, size: tuple[int, int], corpus: EvaluationSet, records: Sequence[Record] | None = None, seed: int = 1
+    score: Scorer,
+    size: Size,
+    corpus: EvaluationSet,
+    records: Sequence[Record] | None = None,
+    seed: int = 1,
+    speakers: Sequence[str] = (),
+    tokenizer: str | None = None,
 ) -> Cxmi:
-    """Score the references under a model's window ``size`` and, given its dump's ``records``, its own output too."""
-    if size[0] == 1:
+    """Score the references under a model's window ``size`` and, given its dump's ``records``, its own output too.
+
+    ``speakers`` has a label for each unit, if they are known. ``tokenizer`` is the model's kind of tokenization.
+    """
+    window = as_window(size)
+    if not window.has_context:
         logger.warning("a 1+1 model reads no context, so its CXMI is 0")
     elif not any(corpus.depths):
         raise InputError(f"{corpus.name}: every document has one line, so there is no context to measure")
-    donors = draw_donors(corpus, size[0] - 1, seed)
-    sources, references = corpus.required("sources"), corpus.required("references")
-    starts = [i - context for i, context in enumerate(corpus.context_sizes(size[0] - 1))]
-    windows = [
-        TextWindow([*sources[start : i + 1]], [*references[start : i + 1]]).limited(size)
-        for i, start in enumerate(starts)
-    ]
+    donors = draw_donors(corpus, window.source - 1, seed, window.following)
+    windows = text_windows(window, corpus.docs, corpus.required("sources"), corpus.required("references"), speakers)
     controls = ["none", "shuffled"]
-    sides = ["shuffled_source", "shuffled_target"] if size[1] > 1 else []
-    reference = _token_gains(score, windows, donors, controls + sides)
+    sides = ["shuffled_source", "shuffled_target"] if window.target > 1 else []
+    reference = _token_gains(score, windows, donors, controls + sides, tokenizer)
     output = None
     if records is not None:
-        own = [TextWindow(w.source, _own_target(records, i, len(w.target))) for i, w in enumerate(windows)]
-        output = _token_gains(score, own, donors, controls)
-    return Cxmi(f"{size[0]}+{size[1]}", reference, output)
+        own = [w._replace(target=_own_target(records, i, len(w.target))) for i, w in enumerate(windows)]
+        output = _token_gains(score, own, donors, controls, tokenizer)
+    return Cxmi(f"{window}, following {window.following}" if window.following else str(window), reference, output)
 
 
 def _own_target(records: Sequence[Record], i: int, units: int) -> list[Unit]:
@@ -46,16 +52,18 @@ def _own_target(records: Sequence[Record], i: int, units: int) -> list[Unit]:
 
 def _controls(window: TextWindow, donor: TextWindow) -> dict[str, TextWindow]:
     """The current unit without context, and with as much of the donor's as it had of its own."""
-    source, target = (theirs[-len(ours) : -1] + ours[-1:] for ours, theirs in zip(window, donor, strict=True))
+    shuffled = window.in_context_of(donor)
     return {
-        "none": window.limited((1, 1)),
-        "shuffled": TextWindow(source, target),
-        "shuffled_source": TextWindow(source, window.target),
-        "shuffled_target": TextWindow(window.source, target),
+        "none": window.alone(),
+        "shuffled": shuffled,
+        "shuffled_source": shuffled._replace(target=window.target),
+        "shuffled_target": window._replace(target=shuffled.target),
     }
 
 
-def _token_gains(score: Scorer, windows: list[TextWindow], donors: list[int], controls: list[str]) -> list[TokenGains]:
+def _token_gains(
+    score: Scorer, windows: list[TextWindow], donors: list[int], controls: list[str], tokenizer: str | None
+) -> list[TokenGains]:
     wanted = []
     for window, donor in zip(windows, donors, strict=True):
         variants = _controls(window, windows[donor])
@@ -68,5 +76,5 @@ def _token_gains(score: Scorer, windows: list[TextWindow], donors: list[int], co
             name: [round(a - b, 5) for a, b in zip(true.log_probs, next(scores).log_probs, strict=True)]
             for name in controls
         }
-        units.append(TokenGains(list(true.tokens), gains))
+        units.append(TokenGains(list(true.tokens), gains, tokenizer))
     return units

@@ -10,12 +10,13 @@ import numpy as np
 
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
-from ctx_preprocessing.stored import FORMAT_VERSION, checked
+from ctx_preprocessing.stored import checked_as, newest
+from ctx_preprocessing.tokenization import tokenization_class
 
 from ..inputs.json_files import is_list_of, load_json
 from ..inputs.words import merge_pieces
 from ..significance import Estimate, ratio_estimate
-from ..tabular import Table
+from ..tabular import Table, to_html
 
 CONTROLS = {
     "none": "no context",
@@ -31,10 +32,11 @@ class TokenGains:
 
     tokens: list[str]  # the end symbol is last
     gains: dict[str, list[float]]
+    tokenizer: str | None = None  # the kind that made the tokens; if None, they have to tell
 
     def by_word(self) -> tuple[list[str], dict[str, list[float]]]:
         """The same for words, without the end symbol. The gains of a word's pieces add up."""
-        words = merge_pieces(self.tokens[:-1])
+        words = merge_pieces(self.tokens[:-1], tokenizer=self.tokenizer)
         spans = list(zip(words.starts, [*words.starts[1:], len(self.tokens) - 1], strict=False))
         return words.text, {name: [sum(gains[a:b]) for a, b in spans] for name, gains in self.gains.items()}
 
@@ -48,6 +50,8 @@ class WordGains:
 
 @dataclass(frozen=True)
 class Cxmi:
+    """A model's gains from true context, for each unit of a corpus. ``context`` names the model's window."""
+
     context: str
     reference: list[TokenGains]
     output: list[TokenGains] | None = None  # the system's own translations
@@ -85,20 +89,30 @@ class Cxmi:
         }
 
     def to_json(self, min_freq: int = 5) -> dict[str, Any]:
-        output = [vars(unit) for unit in self.output] if self.output else None
-        per_token = {"reference": [vars(unit) for unit in self.reference], "output": output}
-        return {"format_version": FORMAT_VERSION, **self.summary(min_freq), **per_token}
+        def stored(units: list[TokenGains]) -> list[dict[str, Any]]:
+            return [{"tokens": unit.tokens, "gains": unit.gains} for unit in units]
+
+        per_token = {
+            "tokenizer": self.reference[0].tokenizer,
+            "reference": stored(self.reference),
+            "output": stored(self.output) if self.output else None,
+        }
+        return {"format_version": newest("cxmi"), **self.summary(min_freq), **per_token}
+
+    def _repr_html_(self) -> str:
+        return to_html([cxmi_table({self.context: self}), word_gains_table(self.context, self)])
 
     @classmethod
     def load(cls, path: StrPath) -> "Cxmi":
-        data = checked(load_json(path), str(path), context=str, reference=list, output=(list, type(None)))
-        output = _units(data["output"], path) if data["output"] else None
-        return cls(data["context"], _units(data["reference"], path), output)
+        data = checked_as("cxmi", load_json(path), str(path), context=str, reference=list, output=(list, type(None)))
+        tokenizer = tokenization_class(str(data["tokenizer"]), str(path)).kind if data.get("tokenizer") else None
+        output = _units(data["output"], tokenizer, path) if data["output"] else None
+        return cls(data["context"], _units(data["reference"], tokenizer, path), output)
 
 
-def _units(entries: list[Any], path: StrPath) -> list[TokenGains]:
+def _units(entries: list[Any], tokenizer: str | None, path: StrPath) -> list[TokenGains]:
     try:
-        units = [TokenGains(entry["tokens"], dict(entry["gains"])) for entry in entries]
+        units = [TokenGains(entry["tokens"], dict(entry["gains"]), tokenizer) for entry in entries]
         controls = units[0].gains.keys()
         if {"none", "shuffled"} <= controls <= CONTROLS.keys() and all(
             unit.tokens

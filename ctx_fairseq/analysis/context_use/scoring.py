@@ -2,28 +2,16 @@
 
 import heapq
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from tqdm import tqdm
 
 from ctx_preprocessing.errors import InputError
 
+from ...data.text_windows import TextWindow
 from ..inputs.corpus import EvaluationSet
 
 _CHUNK = 2000  # windows per call: enough to batch by length, few enough to show progress
-
-Unit = str | list[str]  # raw text, or subword pieces
-
-
-class TextWindow(NamedTuple):
-    """Each side has its oldest unit first and the current unit last."""
-
-    source: list[Unit]
-    target: list[Unit]
-
-    def limited(self, size: tuple[int, int]) -> "TextWindow":
-        """The part that a model with the window N+M sees."""
-        return TextWindow(self.source[-size[0] :], self.target[-size[1] :])
 
 
 class UnitScore(Protocol):

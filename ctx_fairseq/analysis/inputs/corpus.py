@@ -63,7 +63,7 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
             f"they must be parallel, and line {min(map(len, sides)) + 1} has no partner"
         )
     units = [i for i in range(used) if not all(is_blank(side[i]) for side in sides)]
-    labels = _labels(paths[0], used, encoding)
+    labels = labels_beside(paths[0], used, encoding)
     starts = [b - a > 1 or labels[a] != labels[b] for a, b in itertools.pairwise(units)]
     return EvaluationSet(
         name=str(paths[0]),
@@ -92,7 +92,7 @@ def used_lines(lines: Sequence[str]) -> int:
     return next((number for number in range(len(lines), 0, -1) if not is_blank(lines[number - 1])), 0)
 
 
-def _labels(path: StrPath, used: int, encoding: str) -> list[str]:
+def labels_beside(path: StrPath, used: int, encoding: str) -> list[str]:
     """Each line's document, from the ``PREFIX.docids`` or ``PREFIX.ids`` beside ``PREFIX.en``, if there is one."""
     prefix = Path(str(path).removesuffix(".gz").removesuffix(".GZ")).with_suffix("")
     file = find_on_disk(prefix, encoding, "docids") or find_on_disk(prefix, encoding, "ids")

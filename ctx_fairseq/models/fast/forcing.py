@@ -1,20 +1,34 @@
 """Teacher forcing on the real target tokens only: the twin of `Decoder._force_plainly`."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from torch import Tensor
+from torch import Tensor, nn
 
+from ..arithmetic import Arithmetic
+from ..attention import Attention, Memory
+from ..lstm import LSTMCell
 from .linear import linear
 from .packing import Packing
 from .recurrence import AttentionInputs, CellInputs, recur
 
-if TYPE_CHECKING:
-    from ..decoder import Decoder, Memory
+
+class DecoderLayers(Protocol):
+    """The parts of `Decoder` that `force` computes with."""
+
+    arithmetic: Arithmetic
+    attention: Attention
+    cell: LSTMCell
+    readout: nn.Linear
+    readout_norm: nn.Module
+    word_readout: nn.Linear | None
+    output_bias: nn.Parameter
+
+    def split_input_weight(self) -> tuple[Tensor, Tensor]: ...
 
 
 def force(
-    decoder: "Decoder",
-    memory: "Memory",
+    decoder: DecoderLayers,
+    memory: Memory,
     words: Tensor,
     real: Tensor,
     h: Tensor,

@@ -121,7 +121,7 @@ def test_command_prints_and_stores(command, corpus_flags, fake_model):
 @pytest.mark.parametrize(
     "change, message",
     [
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 99}, "upgrade"),
         ({"reference": []}, "damaged"),
         ({"reference": [{"tokens": ["</s>"], "gains": {"none": [0], "shuffled": []}}]}, "damaged"),
         ({"reference": [{"tokens": ["</s>"], "gains": {"none": [0], "shuffled": ["0"]}}]}, "damaged"),

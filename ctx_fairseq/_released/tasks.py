@@ -1,0 +1,2 @@
+from ..tasks import checks as cautions
+from ..tasks import checks as refusals
