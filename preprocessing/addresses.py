@@ -1,11 +1,11 @@
-"""Web and mail addresses, @handles and names such as AT&T, among Moses' tokens. They keep their case and take no spaces."""
+"""Links, mail addresses, @handles and names such as AT&T, among Moses' tokens. They keep case and take no spaces."""
 
 import re
 from collections.abc import Sequence
 
 _MARKS = frozenset("/@&")  # every address has one of these as a token
 _PART = r"[.-]*\w\S*"
-_NAME = rf"{_PART}(?: [_+] {_PART})*"
+_NAME = rf"{_PART}(?: [_+] {_PART}){{0,8}}"  # bounded, or a long line takes quadratic time
 _HOST = r"\w[\w.-]*\.[A-Za-z]{2,}\.?"
 # A "?" starts a query only before "name =". Otherwise it ends the sentence.
 _PATH = rf"(?: : \d+)?(?:(?: [/_=&#%+~@])+ {_PART}|(?: /)? \?(?= {_NAME} =) {_PART})*(?: /)?"

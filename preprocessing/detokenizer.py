@@ -17,7 +17,7 @@ _KEEPS_CASE = re.compile(r"\w@\w|://|^www\.|^'[st]$")  # addresses, and Dutch 's
 # What follows a quoted question or exclamation in the same sentence, as in "Is it far?" she asked.
 _SPEECH_TAG = re.compile(
     r"(?:[\w.]+ ){0,3}(?:said|says|asked|asks|replied|answered|cried|shouted|yelled|called|whispered|exclaimed)\b"
-    r"|(?:sagt|fragt|antwortet|flüstert)(?:e|en)?\b|(?:rief|schrie|ruft|schreit|vroeg|zei|riep)\b"
+    r"|(?:sagt|fragt|antwortet|flüstert)(?:e|en)?\b|(?:rief|schrie|ruft|schreit|vroeg|zei|riep|dit|demanda|répondit|cria)\b"
 )
 _NO_SPACE = "\x01"  # marks the side of a quotation mark that touches its neighbour; no token holds this character
 

@@ -65,7 +65,7 @@ class SentencePiece:
                 byte_fallback=True,  # a rare or unseen character is spelled in UTF-8 bytes
                 normalization_rule_name="identity",
                 max_sentence_length=4 * MAX_LINE_CHARS,
-                **{"bos_id": 0, "pad_id": 1, "eos_id": 2, "unk_id": 3},  # as in fairseq's dictionary
+                pad_id=3,  # a fourth special symbol, so that fairseq's dictionary has ``size`` symbols too
                 minloglevel=2,
             )
         except RuntimeError as error:
