@@ -1,6 +1,7 @@
 """Reading, writing and averaging checkpoints."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,10 +25,16 @@ def checkpoint_paths(checkpoints: StrPath | Sequence[StrPath]) -> list[str]:
     paths = [os.fspath(path) for path in ([checkpoints] if isinstance(checkpoints, os.PathLike) else checkpoints)]
     for path in paths or [""]:
         if not os.path.isfile(path):
-            raise InputError(
-                f"{path}: a folder, not a checkpoint" if os.path.isdir(path) else f"{path}: no such checkpoint"
-            )
+            raise InputError(_why_no_checkpoint(path))
     return paths
+
+
+def _why_no_checkpoint(path: str) -> str:
+    problem = f"{path}: a folder, not a checkpoint" if os.path.isdir(path) else f"{path}: no such checkpoint"
+    could_be_hub_name = re.fullmatch(r"[\w.-]+(/[\w.-]+)?", path) and not path.endswith(".pt")
+    if os.path.isfile(os.path.join(path, "config.json")) or (could_be_hub_name and not os.path.exists(path)):
+        return f"{problem}; for a Hugging Face model, run ctx-fairseq import {path} -s LANG -t LANG -o model.pt first"
+    return problem
 
 
 def read_checkpoint(path: StrPath) -> dict[str, Any]:
@@ -107,3 +114,15 @@ def average_checkpoints(paths: Sequence[StrPath]) -> dict[str, Any]:
     state.pop("last_optimizer_state", None)
     state["cfg"] = OmegaConf.to_container(state["cfg"], resolve=True, enum_to_str=True)
     return state
+
+
+def starting_point(options: Any) -> tuple[str | None, bool]:
+    """The checkpoint that a training run with these checkpoint flags will load, and whether it resumes that one."""
+    if options.restore_file != "checkpoint_last.pt":
+        return (options.restore_file if os.path.exists(options.restore_file) else None), not options.reset_optimizer
+    last = os.path.join(options.save_dir, f"checkpoint_last{options.checkpoint_suffix or ''}.pt")
+    if os.path.exists(last):
+        return last, not options.reset_optimizer
+    if options.continue_once:
+        return options.continue_once, not options.reset_optimizer
+    return options.finetune_from_model, False

@@ -23,6 +23,7 @@ from .generation.lines import EncodedLine, Line, join_sentences, numbered_lines,
 from .generation.searcher import MAX_TOKENS, Searcher
 from .generation.settings import SearchSettings
 from .generation.writers import DumpFormatter
+from .tasks.adaptation import choose_attention_layer
 from .tasks.checks import checked_speakers
 from .tasks.context_translation import ContextTranslationTask
 
@@ -53,6 +54,7 @@ class Translator:
         context: str | None = None,
         max_tokens: int = MAX_TOKENS,
         batch_size: int | None = None,
+        attention_layer: int | None = None,
         **search: Any,
     ) -> "Translator":
         """``checkpoints`` is a path, several joined by ``:``, or a list. ``search`` takes `SearchSettings`' fields."""
@@ -64,6 +66,8 @@ class Translator:
         _refuse_free_context(task.window, search)
         for model in models:
             model.to("cuda" if torch.cuda.is_available() and not cpu else "cpu").eval()
+            if attention_layer is not None:
+                choose_attention_layer(model, attention_layer)
         return cls(task, replace(task.build_decoder(models, settings), max_tokens=max_tokens, batch_size=batch_size))
 
     def __post_init__(self) -> None:

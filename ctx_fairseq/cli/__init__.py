@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import keyword
 import logging
 import os
 import sys
@@ -15,6 +16,8 @@ COMMANDS = {
     "index": "add document boundaries to a fairseq-preprocess folder",
     "windows": "print the source and target windows of a split",
     "translate": "translate raw text or a subtitle file",
+    "import": "make a checkpoint of a Hugging Face model, or of one that fairseq's own task trained",
+    "export": "write an imported model as a folder that transformers loads",
     "average": "average the parameters of checkpoints",
     "evaluate": "score systems: BLEU, chrF3, significance and pronouns",
     "analyze": "measure where attention goes, from a dump",
@@ -34,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parsers = {name: commands.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()}
     if not argv or argv[0] not in COMMANDS:
         parser.parse_args(argv)  # prints the help, the version or a usage error, and exits
-    command = importlib.import_module(f"{__name__}.{argv[0]}")
+    command = importlib.import_module(f"{__name__}.{argv[0]}" + "_" * keyword.iskeyword(argv[0]))
     command.add_arguments(parsers[argv[0]])
     args = parsers[argv[0]].parse_intermixed_args(argv[1:])
 

@@ -27,6 +27,8 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--context", metavar="N+M", help="use less context than the model was trained with")
     group.add_argument("--max-tokens", type=int, metavar="N", help="most tokens in a batch")
     group.add_argument("--batch-size", type=int, metavar="N", help="most units in a batch")
+    text = "of a pretrained model: the decoder layer whose attention is used, from 1"
+    group.add_argument("--attention-layer", type=int, metavar="N", help=text)
 
 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +76,7 @@ def search_flags(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def load_translator(args: argparse.Namespace) -> "Translator":
-    options = _given(args, "cpu", "precision", "context", "max_tokens", "batch_size")
+    options = _given(args, "cpu", "precision", "context", "max_tokens", "batch_size", "attention_layer")
     return ctx_fairseq.Translator.load(args.checkpoint, **options, **search_flags(args))
 
 

@@ -97,6 +97,8 @@ class DataFolder:
             return source, target
         middles = {part for path in self.path.glob("*.idx") for part in path.name.split(".")[1:-2]}
         pairs = [(left, right) for left, _, right in (part.partition("-") for part in sorted(middles)) if right]
+        if not pairs and source and target and (self.path / f"dict.{source}.txt").exists():
+            return source, target  # a published model comes with its dictionaries alone
         if not pairs:
             raise InputError(
                 f"{self.path}: not a data folder (no file like train.de-en.de.idx); see ctx-fairseq prepare"

@@ -227,10 +227,9 @@ def _our_config(origin: Origin, source_ids: int, target_ids: int, dropout: float
 
 def _inherit_origin(cfg: Any, root: Any) -> None:
     """Take the architecture from the checkpoint that training starts from, and have new checkpoints store it too."""
-    from ..checkpoints import read_checkpoint
-    from ..tasks.training import _starting_point
+    from ..checkpoints import read_checkpoint, starting_point
 
-    path = _starting_point(root.checkpoint)[0]
+    path = starting_point(root.checkpoint)[0]
     if path is None:
         raise InputError("--arch ctx_pretrained needs --finetune-from-model, with a checkpoint from ctx-fairseq import")
     earlier = read_checkpoint(path)["cfg"].model

@@ -8,6 +8,8 @@ import torch
 from fairseq.models.lstm import LSTMEncoder
 from torch import Tensor
 
+from ctx_preprocessing.errors import InputError
+
 from ..data.batches import Collation
 from ..data.context_kinds import KINDS
 from ..data.windows import Framing
@@ -25,9 +27,6 @@ def adapt_model(model: Any, identity: Identity, precision: str, collation: Colla
     if identity.segment_embeddings:
         window, ids = identity.window, Framing.of(identity.window, identity.lexicon).source
         add_segment_embeddings(model, ids.break_id, window.source, ids.next_id, window.following)
-    for module in model.modules():
-        if hasattr(module, "can_use_fastpath"):  # it calls private functions of torch 1.12
-            module.can_use_fastpath = False
     model.register_load_state_dict_pre_hook(partial(_fit_on_loading, identity))
 
     # fairseq's LSTM would move the padding to the right itself, and its attention would not line up with the source.
@@ -43,6 +42,12 @@ def ask_for_attention(model: Any) -> None:
     for module in model.modules():
         if hasattr(module, "need_attn"):  # fairseq-generate has set it to None
             module.need_attn = True
+
+
+def choose_attention_layer(model: Any, layer: int) -> None:
+    if not hasattr(model, "set_attention_layer"):
+        raise InputError("--attention-layer is for pretrained models; this model has one attention to show")
+    model.set_attention_layer(layer)
 
 
 def _fit_on_loading(identity: Identity, model: Any, saved: dict[str, Tensor], *_: Any) -> None:

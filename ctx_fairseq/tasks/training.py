@@ -6,7 +6,7 @@ from typing import Any
 
 from ctx_preprocessing.errors import InputError
 
-from ..checkpoints import identity_of, read_checkpoint
+from ..checkpoints import identity_of, read_checkpoint, starting_point
 from ..identity import Identity, require_same_symbols
 from . import checks
 from .adaptation import fit_parameters
@@ -20,7 +20,7 @@ def check_starting_point(
     ``options`` are fairseq's checkpoint flags, and ``root`` is all of its flags. A run is resumed as it was;
     fine-tuning needs only the same symbols.
     """
-    path, resumes = _starting_point(options)
+    path, resumes = starting_point(options)
     if path is None:
         return
     state, which = read_checkpoint(path), f"{path} and this run"
@@ -49,18 +49,6 @@ def check_starting_point(
             )
     if earlier and (odd := sorted(name for name in state["model"].keys() ^ wanted.keys() if "segment_" not in name)):
         raise InputError(f"{which} differ in their architecture: only one has {odd[0]}")
-
-
-def _starting_point(options: Any) -> tuple[str | None, bool]:
-    """The checkpoint that fairseq is about to load, and whether it will go on with its optimizer."""
-    if options.restore_file != "checkpoint_last.pt":
-        return (options.restore_file if os.path.exists(options.restore_file) else None), not options.reset_optimizer
-    last = os.path.join(options.save_dir, f"checkpoint_last{options.checkpoint_suffix or ''}.pt")
-    if os.path.exists(last):
-        return last, not options.reset_optimizer
-    if options.continue_once:
-        return options.continue_once, not options.reset_optimizer
-    return options.finetune_from_model, False
 
 
 def check_disk_space(options: Any, model: Any) -> None:
