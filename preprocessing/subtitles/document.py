@@ -31,7 +31,6 @@ class Subtitles:
 
     Attributes:
         units: The sentences to translate, in the order of speech and in normal case. None is blank.
-        as_written: The same, but with those in capitals left so, for a caller that knows the model's usual forms.
         speakers: A name, a colour or the number of a turn, or "" where the file does not tell.
         lines: The line of the file on which the text of the unit's first cue starts.
     """
@@ -45,8 +44,8 @@ class Subtitles:
         self._labels = find_labels(plain, ordinary_words(plain))
         self._texts = [turns.one_turn_per_line(styled, self._labels) for styled in texts]
         self._sentences = find_sentences(spoken, self._texts, self._labels)
-        self.as_written = [" ".join(fragment.text for fragment in sentence) for sentence in self._sentences]
-        self.units = [normal_case(unit) if in_capitals(unit) else unit for unit in self.as_written]
+        self._sources = [" ".join(fragment.text for fragment in sentence) for sentence in self._sentences]
+        self.units = [normal_case(unit) if in_capitals(unit) else unit for unit in self._sources]
         self.speakers = find_speakers(self._sentences)
         self.lines = [spoken[first.cue].text_line or spoken[first.cue].line for first, *_ in self._sentences]
 
@@ -84,7 +83,7 @@ class Subtitles:
         if len(translations) != len(self.units):
             raise InputError(f"{len(translations)} translations for {len(self.units)} subtitle units")
         edits: list[tuple[int, Span, str]] = []
-        for sentence, source, translation in zip(self._sentences, self.as_written, translations, strict=True):
+        for sentence, source, translation in zip(self._sentences, self._sources, translations, strict=True):
             if text := _like_source(translation, source, sentence[0]):
                 parts = spread(text, [len(fragment.text) for fragment in sentence])
                 edits += [(fragment.cue, fragment.span, part) for fragment, part in zip(sentence, parts, strict=True)]

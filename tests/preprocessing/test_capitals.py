@@ -1,6 +1,6 @@
 import pytest
 
-from ctx_preprocessing.capitals import in_capitals, normal_case, usual_forms
+from ctx_preprocessing.capitals import in_capitals, normal_case
 
 
 @pytest.mark.parametrize("text", ["JA!", "DIE STRAßE 5", "ГДЕ ТЫ?"])
@@ -15,8 +15,3 @@ def test_normal_case(text):
 
 def test_each_sentence_starts_with_a_capital():
     assert normal_case("- „WO IST SIE?“ İYİ.") == "- „Wo ist sie?“ Iyi."
-
-
-def test_a_models_forms_restore_nouns_and_sharp_s():
-    usual = usual_forms(["das", "Essen", "weiß", "essen", "ich"])
-    assert normal_case("ICH WEISS, DAS ESSEN, OTTO.", usual) == "Ich weiß, das Essen, Otto."

@@ -163,6 +163,7 @@ def test_loose_subrip_has_the_same_units(load, content):
         ),
         (["Ich kündige den", "IT-Job morgen."], ["Ich kündige den IT-Job morgen."]),
         (["Die Bestzeit:\n1:23.456"], ["Die Bestzeit: 1:23.456"]),
+        (["DIE STRAßE IST LEER.", "OK."], ["Die straße ist leer.", "OK."]),
         (["Ich möchte", "Sie etwas fragen."], ["Ich möchte Sie etwas fragen."]),
         (["雨停了", "你来吗？"], ["雨停了", "你来吗？"]),
         (["Wenn der<BR/>Nebel kommt.[br]Ja.\\NNein."], ["Wenn der Nebel kommt.", "Ja.", "Nein."]),
@@ -248,11 +249,6 @@ def test_units_know_their_lines_and_actors(load):
     assert load(FILM).lines == [3, 8, 8, 13]
     film = load(ASS, "film.ass")
     assert (film.lines, film.speakers) == ([11, 12], ["Ida", ""])
-
-
-def test_capitals_are_also_offered_as_written(load):
-    film = load(timed("DIE STRAßE IST LEER.", "OK."))
-    assert (film.units, film.as_written) == (["Die straße ist leer.", "OK."], ["DIE STRAßE IST LEER.", "OK."])
 
 
 def test_rolling_captions_show_each_translated_line_again(load):
