@@ -23,7 +23,7 @@ def test_whole_report_has_every_table_and_needs_nothing_outside(command, corpus_
     assert "No context to measure in 1+1." in page
     assert all(link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert data["lines"] == [1, 2, 4, 5, 7, 8]
-    assert data["pronouns"][1] == [{"span": [10, 13], "label": "plural", "right": [True] * 3}]
+    assert data["pronouns"][1] == [{"rules": "sie/Sie", "span": [10, 13], "label": "plural", "right": [True] * 3}]
     assert data["systems"][2]["outputGains"][1][:2] == [["Do", "you", "see", "them", "?"], [0, 0, 0, 3.5, 0]]
 
 

@@ -1,56 +1,10 @@
-"""The report in a real Chromium: the one named by $CHROMIUM, else the one on PATH, else Playwright's own."""
-
-import os
-import shutil
-from pathlib import Path
+"""The explorer's filters, inspector and heatmap, in a browser."""
 
 import pytest
 
-from support.dumps import record, stored_cxmi, system_dump, write, write_dump
+from support.dumps import record, write, write_dump
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None))
-
-
-@pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    return expect
-
-
-@pytest.fixture
-def open_report(browser, command):
-    """Write a report and open it offline. Any script error, dialog or request for another file fails the test."""
-    page, trouble = browser.new_page(offline=True), []
-    page.set_default_timeout(10_000)
-    for event in ("pageerror", "console", "dialog"):
-        page.on(event, lambda what: trouble.append(what))
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
-
-    def show(flags, address=""):
-        command(f"report {flags}")
-        page.goto(Path("report.html").absolute().as_uri() + address)
-        return page
-
-    yield show
-    page.close()
-    assert not trouble
-
-
-@pytest.fixture
-def page(open_report, corpus_flags):
-    dumps = system_dump("baseline.jsonl", "1+1", ["her"] * 3), system_dump("2+2.jsonl", "2+2")
-    cxmi = stored_cxmi("cxmi.json", dumps[1], (2, 2))
-    return open_report(f"{corpus_flags} {' '.join(dumps)} --cxmi 2+2={cxmi} --min-freq 1 --top 30")
 
 
 def lines(page):
@@ -62,7 +16,7 @@ def test_every_part_opens_with_its_plots(page, expect):
         page.get_by_role("link", name=name, exact=True).click()
         expect(page.locator("nav [aria-current=page]")).to_have_text(name)
         expect(page.locator("img:visible")).to_have_count(plots)
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    assert page.evaluate("[...document.querySelectorAll('.card img')].every((image) => image.naturalWidth > 0)")
 
 
 def test_systems_side_by_side_and_the_filters(page, expect):
@@ -107,7 +61,7 @@ def test_hover_shows_attention_beside_p_cxmi(page, expect):
     expect(inspector).to_contain_text("external attention 75.0%")
     expect(inspector).to_contain_text("P-CXMI against shuffled context +3.50")
     expect(inspector.locator(".segment > small")).to_have_text(
-        ["context −1 · 0.60", "current unit · 0.20", "markers · 0.20"]
+        ["1 unit earlier · 0.60", "current unit · 0.20", "markers · 0.20"]
     )
     expect(inspector.locator(".external", has_text="Kinder")).to_have_text("Kinder0.600")
 
@@ -126,7 +80,7 @@ def test_keyboard_alone(page, expect):
     press(*["ArrowRight"] * 10, "ArrowDown", "ArrowUp", *["ArrowRight"] * 4, "ArrowLeft")
     expect(page.locator("#inspector .facts")).to_contain_text("them2+2, line 2")
     press("Enter")
-    expect(page.locator("dialog[open] .chosen")).to_have_text("them.60.20.20")
+    expect(page.locator("dialog[open] .chosen")).to_have_text("them.00.00.00.60.00.00.00.00.20.00.20")
     press("Escape")
     expect(focused).to_have_text("them")
     press("/", *"see it", "Enter")
@@ -134,17 +88,78 @@ def test_keyboard_alone(page, expect):
     expect(focused).to_have_text("Do")
 
 
-def test_a_long_film_has_pages_and_each_line_an_address(open_report, expect):
-    write_dump("film.jsonl", *(record("a _BREAK_ b", f"line {n}") for n in range(1, 121)))
-    page = open_report("film.jsonl", "#explorer")
+def test_a_long_film_has_pages_and_each_line_an_address(film, expect):
+    film.get_by_role("link", name="Explorer").click()
     for key, shown in [("n", "51–100"), ("n", "101–120"), ("n", "101–120"), ("p", "51–100")]:
-        page.keyboard.press(key)
-        expect(page.locator("#count")).to_have_text(f"{shown} of 120")
-    page.get_by_label("Search").fill("line 77")
-    page.reload()
-    lines(page).get_by_role("link").click()
-    expect(page.locator("#units .marked td")).to_have_text(["77", "b", "line 77"])
-    expect(lines(page).first).to_have_text("73")
+        film.keyboard.press(key)
+        expect(film.locator("#count")).to_have_text(f"{shown} of 120")
+    film.get_by_label("Search").fill("line 77")
+    film.reload()
+    lines(film).get_by_role("link").click()
+    expect(film.locator("#units .marked td")).to_have_text(["77", "b", "line 77 w37"])
+    expect(lines(film).first).to_have_text("73")
+
+
+def test_search_highlights_its_match_and_finds_a_line_number(page, expect):
+    page.get_by_role("link", name="Explorer").click()
+    page.get_by_label("Search").fill("EE IT?")
+    expect(lines(page)).to_have_text(["8"])
+    assert "".join(page.locator("#units td:last-child mark").all_text_contents()) == "ee it?"
+    page.get_by_label("Search").fill("5")
+    expect(page.locator("#units tbody .marked")).to_contain_text("5Wo ist die Frau?")
+
+
+@pytest.mark.parametrize("width, height", [(1280, 720), (380, 640)])
+def test_the_inspector_shows_all_of_a_long_window_and_leaves_its_word_visible(film, expect, width, height):
+    film.set_viewport_size({"width": width, "height": height})
+    film.get_by_role("link", name="Explorer").click()
+    word, inspector = film.locator(".word", has_text="t50"), film.locator("#inspector")
+    word.hover()
+    for token in inspector.locator(".token").first, inspector.locator(".token").last:
+        expect(token).to_be_in_viewport(ratio=1)
+    panel, place = inspector.bounding_box(), word.bounding_box()
+    assert panel["y"] >= place["y"] + place["height"] or panel["y"] + panel["height"] <= place["y"] + 1
+
+
+def test_the_inspector_goes_with_its_word(page, expect):
+    page.get_by_role("link", name="Explorer").click()
+    for leave in page.locator("#units .source").first.hover, lambda: page.get_by_label("Search").fill("nowhere"):
+        page.locator("#units td:last-child .word", has_text="them").hover()
+        expect(page.locator("#inspector")).to_be_visible()
+        leave()
+        expect(page.locator("#inspector")).to_be_hidden()
+
+
+def test_a_large_heatmap_opens_at_its_word_with_labels_and_legend_in_view(film, expect):
+    film.get_by_role("link", name="Explorer").click()
+    film.locator(".word", has_text="t50").click()
+    heatmap = film.locator("dialog")
+    for selector in (
+        "td[title='t50 → s140: 1.000']",
+        "th:has-text('t50')",
+        "th:has-text('s140')",
+        ".corner",
+        ".legend",
+    ):
+        expect(heatmap.locator(selector)).to_be_in_viewport(ratio=0.99)
+    expect(heatmap.get_by_title("t0 → s0")).not_to_be_in_viewport()
+
+
+def test_look_ahead_speakers_prompts_and_no_breaks(open_report, expect):
+    window = {"translate": None, "_OTHER_": None, "▁Wer": 1, "_SAME_": None, "▁I": 0, "ch": 0, "_NEXT_": None}
+    window |= {"▁Du": -1, "</s>": None}
+    unit = record("a", "▁M e", text="Me") | {"source": list(window), "source_segment": list(window.values())}
+    unit["attention"] = [[0, 0, 0.1, 0, 0.2, 0.3, 0, 0.4, 0]] * 3
+    write_dump("film.jsonl", unit, record("▁Du", "▁You", text="You"))
+    page = open_report("film.jsonl", "#explorer?word=me")
+    expect(page.locator("#units .source div")).to_have_text(["Ich", "Du"])
+    page.locator(".word").hover()
+    expect(page.locator("#inspector .facts")).to_contain_text("external attention 50.0%")
+    labels = ["1 unit earlier · another speaker · 0.10", "current unit · same speaker · 0.50", "1 unit later · 0.40"]
+    expect(page.locator("#inspector .segment > small")).to_have_text([*labels, "markers · 0.00"])
+    page.locator(".word").click()
+    starts = page.locator(".chosen .starts").evaluate_all("(cells) => cells.map((cell) => cell.title)")
+    assert starts == ["Me → _SAME_: 0.000", "Me → Du: 0.400"]
 
 
 def test_a_translation_keeps_its_typography(open_report, expect):

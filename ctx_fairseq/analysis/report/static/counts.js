@@ -1,0 +1,79 @@
+// Sentences that tie the explorer's count of lines to the tables, which count occurrences.
+
+const number = (count) => count.toLocaleString("en");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** The sentences above the lines. `units` are those that passed the filters. */
+function describeCounts(units, filters) {
+  const sentences = [units.length ? `${counted(units.length, "line")}.` : "No line matches."];
+  if (filters.rules || filters.pronoun || filters.differ === "pronoun") sentences.push(pronounCount(units, filters));
+  if (filters.word && filters.in) sentences.push(referenceWordCount(units, filters));
+  for (const system of lookedAt(filters)) {
+    if (filters.word && !filters.in) sentences.push(outputWordCount(system, units, filters));
+    else if (filters.sort === "attention" || filters.breaks) sentences.push(wrongBreakCount(system, units));
+  }
+  return sentences.filter(Boolean).join(" ");
+}
+
+function pronounCount(units, filters) {
+  const occurrences = units.flatMap((unit) => pronounsIn(unit, filters));
+  const total = `The tables count occurrences, and a line may have several: here ${counted(occurrences.length, "occurrence")}.`;
+  const chosen = data.systems.indexOf(systemNamed(filters.system));
+  if (filters.differ !== "pronoun" || chosen < 1) return total;
+  const [baseline, system] = [data.systems[0], data.systems[chosen]];
+  const gained = occurrences.filter(({ right }) => right[chosen]).length, lost = occurrences.length - gained;
+  const runs = baseline.runs > 1 || system.runs > 1 ? ", in the first run of each" : "";
+  return `${total} Against ${baseline.name}, ${system.name} gained ${number(gained)} and lost ${number(lost)}${runs}.`;
+}
+
+function wrongBreakCount(system, units) {
+  const shown = new Set(units), count = system.wrongBreaks.filter((unit) => shown.has(unit)).length;
+  return count > 0 && `${system.name} has wrong breaks on ${number(count)}, which its attention tables leave out.`;
+}
+
+/** The tables count over the whole test set, so they compare with the explorer only if no other filter is set. */
+const onlyWordIsSet = (filters) => unitTests(filters).length === 1;
+
+/** The tables know a word by its lower-cased spelling alone, where the filter also joins words and folds quotes. */
+const countExactly = (words, word) => words.filter((other) => other.toLowerCase() === word.toLowerCase()).length;
+
+function referenceWordCount(units, filters) {
+  const system = referenceScorer(filters);
+  const found = sum(units.map((unit) => foundInReference(system, unit, filters).length));
+  const inTable = sum(units.map((unit) => countExactly(referenceWords(system, unit), filters.word)));
+  const sentence = `The reference has “${filters.word}” ${counted(found, "time")}.`;
+  if (!system.referenceGains || !onlyWordIsSet(filters)) return sentence;
+  return sentence + tableCount("The P-CXMI table counts", found, { [OTHERWISE]: inTable - found });
+}
+
+function outputWordCount(system, units, filters) {
+  const found = sum(units.map((unit) => foundInOutput(system, unit, filters).length));
+  const sentence = `${system.name} has “${filters.word}” ${counted(found, "time")}.`;
+  if (!system.hasContext || !onlyWordIsSet(filters)) return sentence;
+  let inWrongOutputs = 0, current = 0, inContext = 0;
+  for (const unit of data.docs.keys()) {
+    if (hasWrongBreaks(system, unit)) {
+      inWrongOutputs += foundInOutput(system, unit, filters).length;
+      continue;
+    }
+    const { target, targetSegment } = new Attention(system, unit);
+    current += countExactly(target.filter((_, row) => targetSegment[row] === 0), filters.word);
+    inContext += countExactly(target.filter((_, row) => targetSegment[row] > 0), filters.word);
+  }
+  return sentence + tableCount("Its attention tables count", found, {
+    "in the earlier units of its output windows": inContext,
+    "in outputs with wrong breaks": -inWrongOutputs,
+    [OTHERWISE]: current + inWrongOutputs - found,
+  });
+}
+
+const OTHERWISE = "that are split into several words or spelled another way";
+
+/** " The table counts 9: these, plus 3 in ...", from the differences by reason; "" if none, or if it lacks the word. */
+function tableCount(opening, found, differences) {
+  const reasons = Object.entries(differences)
+    .filter(([, count]) => count)
+    .map(([reason, count]) => `${count > 0 ? "plus" : "less"} ${number(Math.abs(count))} ${reason}`);
+  const total = found + sum(Object.values(differences));
+  return total && reasons.length ? ` ${opening} ${number(total)}: these, ${reasons.join(", ")}.` : "";
+}

@@ -1,0 +1,62 @@
+// The data that explorer.py wrote. A unit is known by its number, which indexes every list in it.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const systemNamed = (name) => data.systems.find((system) => system.name === name);
+const unitOnLine = (line) => data.lines.indexOf(Number(line));
+
+/**
+ * One output's attention: a row per output word, and a column per source word.
+ * A word's segment is 0 in the current unit, 1 in the unit before it, -1 in the unit after it,
+ * and null for a marker: a break, a speaker tag, a prompt or the end symbol.
+ */
+class Attention {
+  constructor(system, unit) {
+    [this.id, this.source, this.sourceSegment, this.target, this.targetSegment, this.weights] = system.attention[unit];
+  }
+
+  weight(row, column) {
+    const at = 2 * (row * this.source.length + column);
+    return parseInt(this.weights.slice(at, at + 2), 36) / 1000;
+  }
+
+  kind(row, column) {
+    const ours = this.targetSegment[row], theirs = this.sourceSegment[column];
+    return ours === null || theirs === null ? "marker" : ours === theirs ? "internal" : "external";
+  }
+
+  /** The rows of the current unit's words. */
+  get rows() {
+    return [...this.target.keys()].filter((row) => this.targetSegment[row] === 0);
+  }
+
+  /** external / (external + internal), over the given rows. */
+  externalShare(rows) {
+    const totals = { external: 0, internal: 0, marker: 0 };
+    for (const row of rows) {
+      for (const column of this.source.keys()) totals[this.kind(row, column)] += this.weight(row, column);
+    }
+    return totals.external && totals.external / (totals.external + totals.internal);
+  }
+}
+
+const SPEAKER_TAGS = new Map([["_SAME_", "same speaker"], ["_OTHER_", "another speaker"]]);
+
+/** What the speaker tag in front of word `i` says, if there is one. */
+const speakerBefore = (words, segments, i) => (segments[i - 1] === null ? SPEAKER_TAGS.get(words[i - 1]) : undefined);
+
+/** The positions at which a window's second and later units start, speaker tags included. */
+function unitStarts(words, segments) {
+  const firstWords = [...new Set(segments)].filter((segment) => segment !== null).map((s) => segments.indexOf(s));
+  return firstWords.slice(1).map((i) => (speakerBefore(words, segments, i) ? i - 1 : i));
+}
+
+/** Whether an output has the wrong number of breaks, which leaves it out of the attention tables. */
+const hasWrongBreaks = (system, unit) => system.wrongBreaks.includes(unit);
+
+/** P-CXMI per word, from a system's referenceGains or outputGains; null where there is none. */
+function gainsOf(list, unit) {
+  if (!list?.[unit]) return null;
+  const [words, shuffled, none] = list[unit];
+  return { words, shuffled, none };
+}
