@@ -1,4 +1,4 @@
-"""``ctx-fairseq report``: the tables, the plots and an explorer in one HTML file."""
+"""``ctx-fairseq report``: the answer, the tables, the plots and an explorer in one HTML file."""
 
 import argparse
 
@@ -19,7 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     refuse_overwriting(system_files(args), [args.output])
     with write_text(args.output) as stream:
-        evaluation = load_evaluation(args)
-        cxmi = {name: runs[0] for name, runs in evaluation.cxmi.items()}
-        stream.write(build_report(evaluation, cxmi, args.title, args.min_freq, args.top))
+        stream.write(build_report(load_evaluation(args), title=args.title, min_freq=args.min_freq, top=args.top))
     print(args.output)

@@ -58,7 +58,7 @@ def _system(system: System, cxmi: Cxmi | None) -> dict[str, Any]:
     records = system.records or []
     return {
         "name": system.name,
-        "runs": 1,
+        "runs": len(system.runs),
         "lines": system.lines,
         "hasContext": any(record.has_context for record in records),
         "looksAhead": any(segment < 0 for record in records for segment in record.source_segment if segment),

@@ -1,15 +1,22 @@
 """The report's terms in plain words. Each is shown below the tables that use it, and on its column's heading."""
 
+import re
 from collections.abc import Iterable
 
 # By column heading. A tuple is for headings that share an explanation, which is listed under the first.
 _TERMS: dict[tuple[str, ...], str] = {
-    ("BLEU",): "How many runs of 1 to 4 words the translation shares with the reference: 0 to 100, higher is better.",
-    ("chrF3",): "The same for runs of 1 to 6 characters, with recall counting more than precision: 0 to 100.",
-    ("precision",): "The percentage of the translation's character runs that the reference has.",
-    ("recall",): "The percentage of the reference's character runs that the translation has.",
+    ("BLEU",): "Overlap with the reference in sequences of 1 to 4 words, from 0 to 100. Higher is better.",
+    ("chrF3",): "Overlap with the reference in sequences of 1 to 6 characters, from 0 to 100. Higher is better.",
+    ("precision",): "The percentage of the translation's character sequences that the reference has.",
+    ("recall",): "The percentage of the reference's character sequences that the translation has.",
     ("length ratio",): "The translation's length over the reference's, in words.",
-    ("p", "p BLEU", "p chrF3"): "How often chance alone would give a difference this large. Below 0.05 is significant.",
+    ("document BLEU",): "BLEU with each document as one line, so that words may match across its lines.",
+    ("runs",): "Models that were trained alike but for the random seed.",
+    ("sd",): "The standard deviation between a system's runs, in the unit of its figure.",
+    ("p",): "How often chance alone would give a difference this large. Below 0.05 is significant.",
+    ("points lost", "BLEU lost", "chrF3 lost"): "The score with true context minus that with another document's.",
+    ("accuracy",): "The percentage of items on which the model finds the right translation the likeliest.",
+    ("difference",): "The system's accuracy minus the baseline's, in percentage points.",
     ("gained",): "Occurrences that this system gets right and the baseline wrong.",
     ("lost",): "Occurrences that this system gets wrong and the baseline right.",
     ("p chi-square",): "The paper's test, which treats the two systems' results as unrelated.",
@@ -34,15 +41,17 @@ _TERMS: dict[tuple[str, ...], str] = {
     ("P-CXMI",): "CXMI for a single word: log p(word with true context) - log p(word with the control).",
     ("nats",): "Differences of natural logarithms of probability: +0.01 is 1% likelier, and +0.69 twice as likely.",
     ("shuffled context",): "The control in which the context comes from another document.",
-    ("no context",): "The control in which the context is left out. It flatters a model that has rarely seen that.",
+    ("shuffled source", "shuffled target"): "Shuffled context on one side only; likewise shuffled target.",
+    ("no context",): "The control without context. It inflates CXMI for a model that has rarely seen a unit alone.",
 }
 
 
 def explanation(heading: str) -> str | None:
-    return next((text for headings, text in _TERMS.items() if heading in headings), None)
+    return next(iter(explained([heading]).values()), None)
 
 
 def explained(headings: Iterable[str]) -> dict[str, str]:
-    """The terms among ``headings``, each once, with their explanations."""
-    wanted = set(headings)
+    """The terms among ``headings``, with their explanations. "p BLEU" and "sd BLEU" count as "p" and "sd"."""
+    known = {name for names in _TERMS for name in names}
+    wanted = {heading if heading in known else re.sub(r"^(p|sd) .*", r"\1", heading) for heading in headings}
     return {names[0]: text for names, text in _TERMS.items() if wanted.intersection(names)}

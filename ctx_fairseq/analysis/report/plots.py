@@ -25,6 +25,7 @@ def scores_plot(comparison: Comparison, colours: dict[str, str]) -> Figure:
     for axes, key, heading in zip(panels, ("bleu", "chrf3"), ("BLEU", "chrF3"), strict=True):
         for row, (name, scores) in enumerate(comparison.systems.items()):
             axes.errorbar(getattr(scores, key), row, xerr=getattr(scores, f"{key}_ci"), fmt="o", color=colours[name])
+        axes.locator_params("x", nbins=4)
         axes.set_xlabel(heading)
     _name_rows(panels[0], list(comparison.systems))
     return figure

@@ -12,7 +12,7 @@ def lines(page):
 
 
 def test_every_part_opens_with_its_plots(page, expect):
-    for name, plots in [("Scores", 2), ("Attention", 1), ("Use of context", 1)]:
+    for name, plots in [("Results", 2), ("Attention", 1), ("Use of context", 1)]:
         page.get_by_role("link", name=name, exact=True).click()
         expect(page.locator("nav [aria-current=page]")).to_have_text(name)
         expect(page.locator("img:visible")).to_have_count(plots)
@@ -43,7 +43,7 @@ def test_systems_side_by_side_and_the_filters(page, expect):
 
 @pytest.mark.parametrize(
     "part, row, expected",
-    [("Scores", "plural", ["2"]), ("Attention", "it", ["8"]), ("Use of context", "her", ["5"])],
+    [("Results", "plural", ["2"]), ("Attention", "it", ["8"]), ("Use of context", "her", ["5"])],
 )
 def test_a_table_row_leads_to_its_examples_and_back(page, expect, part, row, expected):
     page.get_by_role("link", name=part, exact=True).click()
