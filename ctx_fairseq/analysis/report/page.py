@@ -41,7 +41,7 @@ def build_report(
         title=escaped(title),
         summary=" · ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items()),
         links="".join(f'<a href="#{key}">{heading}</a>' for key, (heading, _) in sections.items()),
-        sections="".join(f'<section id="{key}" hidden>{body}</section>' for key, (_, body) in sections.items()),
+        sections="".join(f'<section id="{key}">{body}</section>' for key, (_, body) in sections.items()),
         style=_read("report.css"),
         data=json.dumps(data, separators=(",", ":")).replace("<", r"\u003c"),  # no text can end the script element
         script="\n".join(_read(f"{name}.js") for name in _SCRIPTS),

@@ -91,12 +91,7 @@ def use_of_context(evaluation: Evaluation, colours: dict[str, str], min_freq: in
 def cxmi_with_context(evaluation: Evaluation) -> dict[str, Sequence[Cxmi]]:
     """The runs' CXMI by system, in the systems' order, except where it is all zero for want of context."""
     given = {system.name: evaluation.cxmi.get(system.name) for system in evaluation.systems}
-    return {name: runs for name, runs in given.items() if runs and _has_gains(runs[0])}
-
-
-def _has_gains(cxmi: Cxmi) -> bool:
-    """A 1+1 model has them only with look-ahead or speaker tags."""
-    return cxmi.context != "1+1" or any(any(gains) for unit in cxmi.reference for gains in unit.gains.values())
+    return {name: runs for name, runs in given.items() if runs and runs[0].context != "1+1"}
 
 
 def _cxmi_cards(cxmi: dict[str, Sequence[Cxmi]], colours: dict[str, str]) -> list[Card]:

@@ -8,6 +8,8 @@ import pytest
 
 from support.dumps import record, stored_cxmi, system_dump, write_dump
 
+_PAGES = {}  # by their flags and input files, since many tests open the same report
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -36,7 +38,11 @@ def open_report(browser, command):
     page.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
 
     def show(flags, address=""):
-        command(f"report {flags}")
+        inputs = (flags, *(file.read_bytes() for file in sorted(Path().iterdir())))
+        if inputs not in _PAGES:
+            command(f"report {flags}")
+            _PAGES[inputs] = Path("report.html").read_bytes()
+        Path("report.html").write_bytes(_PAGES[inputs])
         page.goto(Path("report.html").absolute().as_uri() + address)
         return page
 

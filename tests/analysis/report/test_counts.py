@@ -51,6 +51,16 @@ def test_every_count_in_a_table_is_found_in_the_explorer(page):
     assert seen == patterns.keys()
 
 
+def test_several_sets_of_rules_keep_their_classes_apart(open_report):
+    write("test.en", "It is new, and it works.", "They are here.", "Do you see it?")
+    references = ["Sie ist neu, und sie geht.", "Sie sind hier.", "Siehst du es?"]
+    write("other", "Es ist neu, und sie geht.", "Man ist hier.", "Sehen Sie es?")
+    page = open_report(f"other {write('test.de', *references)} --source test.en --reference test.de")
+    rows = {(row["pronoun"], row["class"]): row for row in page.evaluate(ROWS) if "occurrences" in row}
+    assert rows["it", "sie"]["says"].startswith("1 line.") and rows["it", "sie"]["occurrences"] == "2"
+    assert all(f"here {row['occurrences']} occurrence" in row["says"] for row in rows.values())
+
+
 @pytest.mark.parametrize(
     "query, sentences",
     [

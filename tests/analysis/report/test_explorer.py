@@ -19,6 +19,16 @@ def test_every_part_opens_with_its_plots(page, expect):
     assert page.evaluate("[...document.querySelectorAll('.card img')].every((image) => image.naturalWidth > 0)")
 
 
+@pytest.mark.parametrize("width", [1280, 380])
+def test_the_answer_is_on_the_first_screen_and_no_tab_is_wider_than_it(page, expect, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".verdict h3")).to_be_in_viewport(ratio=1)
+    for tab in page.locator("nav a").all():
+        tab.click()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
 def test_systems_side_by_side_and_the_filters(page, expect):
     page.get_by_role("link", name="Explorer").click()
     expect(lines(page)).to_have_text(["1", "2", "4", "5", "7", "8"])

@@ -79,6 +79,7 @@ def test_ctrl_click_on_a_row_leaves_the_current_tab_alone(film, expect, part):
     address = film.url
     with film.context.expect_page() as opened:
         film.locator("tr:has(a[href*='word=t1&'])").first.locator(part).click(modifiers=["ControlOrMeta"])
+    opened.value.wait_for_load_state()
     expect(opened.value.locator("#count")).to_have_text("1–1 of 1")
     assert film.url == address
 

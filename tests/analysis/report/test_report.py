@@ -1,9 +1,14 @@
+import html
 import json
 import re
 from pathlib import Path
 
 import pytest
 
+from ctx_fairseq.analysis.context_use.cxmi_results import Cxmi
+from ctx_fairseq.analysis.inputs.systems import load
+from ctx_fairseq.analysis.quality.evaluation import Evaluation
+from ctx_fairseq.analysis.report import build_report
 from support.dumps import REFERENCES, record, stored_cxmi, system_dump, write, write_dump
 
 
@@ -25,6 +30,51 @@ def test_whole_report_has_every_table_and_needs_nothing_outside(command, corpus_
     assert data["lines"] == [1, 2, 4, 5, 7, 8]
     assert data["pronouns"][1] == [{"rules": "sie/Sie", "span": [10, 13], "label": "plural", "right": [True] * 3}]
     assert data["systems"][2]["outputGains"][1][:2] == [["Do", "you", "see", "them", "?"], [0, 0, 0, 3.5, 0]]
+
+
+def test_the_report_opens_with_the_verdict_and_marks_figures(command):
+    lines = [f"She saw {n} of them near the harbour." for n in range(40)]
+    wrong = [line.replace("She", "It") for line in lines]
+    flags = f"--reference {write('ref', *lines)} {write('baseline', *wrong)} {write('new', *lines)}"
+    flags += f" --shuffled new {write('shuffled', *wrong)} --bootstrap 3000"
+    command(f"report {flags}")
+    page, sections, _ = read_page()
+    assert sections == ["scores", "cxmi", "explorer"]
+    opening = html.unescape(re.sub("<[^>]*>", "", page[page.index("<section") : page.index("<h2>")]))
+    verdict = command(f"evaluate {flags} --json")["verdict"]
+    assert opening.startswith("new is better than baseline.") and verdict["systems"][0]["conclusion"] in opening
+    assert '<td class="number best significant">100.00</td>' in page
+    assert '<td class="number significant">&lt;0.001</td>' in page
+    assert "Tiedemann and Scherrer (2017)" in page and "Points lost with another document" in page
+
+
+def test_terms_are_explained_in_the_tab_that_uses_them(command, corpus_flags):
+    dump = system_dump("2+2.jsonl", "2+2")
+    command(f"report {corpus_flags} {dump} --cxmi 2+2={stored_cxmi('c.json', dump, (2, 2))}")
+    tabs = dict(re.findall(r'<section id="(\w+)"(.*?)</section>', read_page()[0], re.DOTALL))
+    terms = {name: set(re.findall("<dt>(.*?):</dt>", tab)) for name, tab in tabs.items()}
+    assert {"external", "internal", "earlier", "later", "wrong breaks"} <= terms["attention"]
+    assert {"CXMI", "P-CXMI", "nats"} <= terms["cxmi"]
+
+
+def test_of_several_runs_cxmi_is_the_mean_and_the_explorer_has_the_first(command, corpus_flags):
+    first, second = system_dump("1.jsonl", "2+1"), system_dump("2.jsonl", "2+1", ["her"] * 3)
+    stored = json.loads(Path(stored_cxmi("1.json", first, (2, 1))).read_text())
+    for unit in stored["reference"]:
+        unit["gains"]["none"] = [gain + 1 for gain in unit["gains"]["none"]]
+    write("2.json", json.dumps(stored))
+    command(f"report {corpus_flags} --system ctx {first} {second} --cxmi ctx=1.json --cxmi ctx=2.json")
+    page, _, data = read_page()
+    assert f">{stored['cxmi']['none']['value'] + 0.5:+.4f}</td>" in page
+    assert "<h2>ctx (run 1 of 2)</h2>" in page
+    assert [(system["runs"], system["lines"][1]) for system in data["systems"]] == [(2, "Do you see them?")]
+
+
+def test_build_report_takes_cxmi_beside_the_evaluation(corpus_flags):
+    dump = system_dump("ctx.jsonl", "2+1")
+    cxmi = Cxmi.load(stored_cxmi("c.json", dump, (2, 1)))
+    page = build_report(Evaluation(*load([dump], "test.en", "test.de")), {"ctx": cxmi}, "Mine", 1, 3)
+    assert "<title>Mine</title>" in page and '<section id="cxmi"' in page
 
 
 def test_a_films_dump_needs_no_reference(command):

@@ -28,7 +28,8 @@ def test_a_saved_table_is_what_the_command_prints(page, command):
     for label, form, extension in [("CSV", "csv", "csv"), ("LaTeX", "latex", "tex")]:
         name, text = saved(card.get_by_role("link", name=label))
         assert name == f"2+2-table-5-word-types-with-the-highest-external-attention.{extension}"
-        assert text == command(f"analyze 2+2.jsonl --table 5 --min-freq 1 --top 30 --format {form}")
+        printed = command(f"analyze 2+2.jsonl --table 5 --min-freq 1 --top 30 --format {form}")
+        assert text == re.sub("% Languages: .*\n", "", printed)
 
 
 def test_every_table_and_plot_can_be_saved(page):

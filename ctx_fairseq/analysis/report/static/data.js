@@ -1,6 +1,6 @@
 // The data that explorer.py wrote. A unit is known by its number, which indexes every list in it.
 
-const data = JSON.parse(document.getElementById("data").textContent);
+let data; // read when the explorer is first shown, so that the report opens sooner
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const systemNamed = (name) => data.systems.find((system) => system.name === name);
 const unitOnLine = (line) => data.lines.indexOf(Number(line));

@@ -3,8 +3,9 @@
 const form = byId("filters"), body = byId("units").tBodies[0];
 const tabStop = () => body.querySelector("[tabindex='0']");
 
-/** Fill in the choices, and take away those that this report has no data for. */
-function buildControls() {
+/** Read the data, fill in the choices, and take away those that this report has no data for. */
+function startExplorer() {
+  data = JSON.parse(byId("data").textContent);
   const fields = form.elements, has = (key) => data.systems.some((system) => system[key]);
   const offer = (select, choices) => choices.length > 1 && choices.forEach((name) => select.add(new Option(name, name)));
   offer(fields.doc, [...new Set(data.docs.map((doc) => doc + 1))]);
@@ -98,7 +99,6 @@ function shortcut(event) {
   action();
 }
 
-buildControls();
 byId("explorer").oninput = () => applyFilters();
 form.onkeydown = (event) => {
   if (event.key !== "Enter" || !event.target.matches("input")) return;

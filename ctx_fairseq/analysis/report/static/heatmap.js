@@ -14,6 +14,7 @@ function openHeatmap(system, unit, index) {
   dialog.querySelector("img").src = picture;
   Object.assign(dialog.querySelector("a"), { href: picture, download: `heatmap ${title}.svg` });
   if (!dialog.open) dialog.showModal();
+  dialog.querySelector(".scroller").focus(); // for the arrow keys
   scrollToWord(attention, attention.rows[index]);
 }
 

@@ -1,5 +1,5 @@
 // The address holds what is shown: the tab, the explorer's filters and an open heatmap, as in
-// #explorer?word=them&heatmap=120&of=2%2B2&at=3. So Back, reloading and sharing a link need no code of their own.
+// #explorer?word=them&heatmap=120&of=2%2B2&at=3. So Back, reloading and sharing a link all show the same.
 
 const HEATMAP_KEYS = ["heatmap", "of", "at"]; // its line, its system, and the position of the chosen word
 const explorerTab = document.querySelector("nav a[href='#explorer']");
@@ -20,19 +20,24 @@ function heatmapAddress(system, unit, index) {
 
 /** Make the page show what the address says. */
 function render() {
-  const { tab, filters, heatmap: [line, name, index] } = readAddress();
+  const { tab, filters, heatmap } = readAddress();
   const sections = [...document.querySelectorAll("section")];
   const current = sections.find((section) => section.id === tab) ?? sections[0];
   for (const section of sections) section.hidden = section !== current;
   inspect(null);
-  if (current.id === "explorer" && `${filters}` !== shownFilters) {
-    showUnits(filters);
-    shownFilters = `${filters}`;
-    explorerTab.hash = `explorer?${filters}`;
-  }
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash.split("?")[0] === `#${current.id}` ? "page" : null;
   }
+  if (current.id === "explorer") renderExplorer(filters, heatmap);
+  else dialog.close();
+}
+
+/** The lines are left alone while only the heatmap changes, so that their word keeps the focus. */
+function renderExplorer(filters, [line, name, index]) {
+  if (!data) startExplorer();
+  if (`${filters}` !== shownFilters) showUnits(filters);
+  shownFilters = `${filters}`;
+  explorerTab.hash = `explorer?${filters}`;
   const system = systemNamed(name), unit = unitOnLine(line);
   if (system?.attention?.[unit]) openHeatmap(system, unit, Number(index));
   else dialog.close();
