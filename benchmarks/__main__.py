@@ -16,6 +16,7 @@ BENCHMARKS = {
     "startup": "from launch to the first batch on a large corpus",
     "documents": "reading and translating long documents",
     "analysis": "analyze on a large dump, and the report's opening time",
+    "pretrained": "t5-small beside transformers and CTranslate2: decoding, training, memory and contrastive scoring",
 }
 CHECKS = {
     "precision": "whether bf16 training reaches the validation loss of fp32",

@@ -74,8 +74,8 @@ def precisions(args: argparse.Namespace) -> list[str]:
     return ["fp32", "bf16"] if args.bf16 or has_native_bf16(torch.device("cpu")) else ["fp32"]
 
 
-def set_up(args: argparse.Namespace) -> Path:
-    """Set the threads, describe the machine, and return the data folder, which is prepared if need be."""
+def describe_machine(args: argparse.Namespace) -> None:
+    """Set the threads, and print what the timings depend on."""
     ctx_fairseq.register()
     warnings.simplefilter("ignore")
     torch.set_num_threads(args.threads)
@@ -86,6 +86,11 @@ def set_up(args: argparse.Namespace) -> Path:
         f", bf16: {'native' if has_native_bf16(torch.device('cpu')) else 'emulated'}",
         flush=True,
     )
+
+
+def set_up(args: argparse.Namespace) -> Path:
+    """Describe the machine, and return the data folder, which is prepared if need be."""
+    describe_machine(args)
     data = args.cache / f"{args.source_lang}-{args.target_lang}-{args.bpe_merges}" / "data"
     data.parent.mkdir(parents=True, exist_ok=True)
     corpora = {split: args.corpus / split for split in ("train", "valid")}
