@@ -1,5 +1,6 @@
 """The way into transformers, which is an optional dependency."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -44,6 +45,8 @@ def quiet() -> Iterator[None]:
     logging = require_transformers().logging
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
     try:
         yield
     finally:

@@ -15,6 +15,7 @@ import torch
 from ctx_fairseq import Translator
 from ctx_fairseq.checkpoints import save_checkpoint
 from ctx_fairseq.data.lexicon import EOS
+from ctx_fairseq.data.vocabulary import PAD
 from ctx_fairseq.data.windows import Window
 from ctx_fairseq.pretrained.importing import import_pretrained
 from ctx_fairseq.pretrained.layers import layout_of
@@ -38,15 +39,18 @@ def layers(checkpoint: Path, sources: list[str], references: list[str]) -> None:
             if is_single and (word.isdigit() or word.istitle()):
                 source_ids = [*prompt, *framing.source.encode(pieces[0]).ids]
                 links.append((source_ids, [EOS, *framing.target.encode(pieces[1]).ids[: places[0]]], start, end))
-    encoded = [model.encoder(torch.tensor([link[0]])) for link in links]
+    source_ids, previous, starts, ends = zip(*links, strict=True)
+    tokens, previous_tokens = (translator.decoder.collation.pad(rows) for rows in (source_ids, previous))
+    columns, rows = torch.arange(tokens.size(1)) - len(prompt), torch.arange(len(links))
+    in_sentence = (columns >= 0) & (tokens != PAD) & (tokens != EOS)
+    in_word = (columns >= torch.tensor(starts)[:, None]) & (columns < torch.tensor(ends)[:, None])
+    encoded = model.encoder(tokens)
     print(f"{len(links)} links\nlayer  peak on the word  weight on the word")
     for layer in range(1, len(layout_of(model.decoder.stack).layers) + 1):
         model.set_attention_layer(layer)
-        found = weight = 0.0
-        for source, (_, previous, start, end) in zip(encoded, links, strict=True):
-            attention = model.decoder.extract_features(torch.tensor([previous]), source)[1]["attn"][0]
-            row = attention[0, -1, len(prompt) : -1]
-            found, weight = found + (start <= row.argmax() < end), weight + row[start:end].sum()
+        [attention] = model.decoder.extract_features(previous_tokens, encoded)[1]["attn"]
+        attention = attention[rows, [len(ids) - 1 for ids in previous]] * in_sentence
+        found, weight = in_word[rows, attention.argmax(dim=1)].sum(), attention[in_word].sum()
         print(f"{layer:5}  {found / len(links):16.1%}  {weight / len(links):18.1%}", flush=True)
 
 
