@@ -32,8 +32,8 @@ def tune(imported, tmp_path):
 def test_a_tuned_model_learns_its_windows_and_stands_alone(tune):
     tuned = tune(
         "t5",
-        "--context 2+2 --dropout 0 --lr 0.02 --no-save-optimizer-state --save-interval 80 --validate-interval 80",
-        80,
+        "--context 2+2 --dropout 0 --lr 0.02 --no-save-optimizer-state --save-interval 150 --validate-interval 150",
+        150,
     )
     assert Translator.load(tuned, cpu=True).translate(ENGLISH) == GERMAN
     assert column(generate("data", tuned), "D") == GERMAN

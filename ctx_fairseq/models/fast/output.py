@@ -34,7 +34,8 @@ class _OutputLoss(torch.autograd.Function):
         losses, nll = features.new_empty(len(features)), features.new_empty(len(features))
         if learn:
             from_logits = prepare(weight, dtype)
-            d_features, d_weight, d_bias = (features.new_zeros(x.shape) for x in (features, weight, bias))
+            d_features = features.new_empty(features.shape)
+            d_weight, d_bias = (features.new_zeros(x.shape) if x.requires_grad else None for x in (weight, bias))
             ctx.save_for_backward(d_features, d_weight, d_bias)
         for start in range(0, len(features), size):
             now = slice(start, start + size)
@@ -43,12 +44,14 @@ class _OutputLoss(torch.autograd.Function):
             cross_entropy(chunk, targets, weights, float(objective.smoothing), losses[now], nll[now])
             if learn:
                 from_logits.multiply(chunk, None, d_features[now])
-                prepare(features[now], dtype).multiply(chunk.T, d_weight, d_weight)
-                d_bias += chunk.sum(dim=0)
+                if d_weight is not None:
+                    prepare(features[now], dtype).multiply(chunk.T, d_weight, d_weight)
+                if d_bias is not None:
+                    d_bias += chunk.sum(dim=0)
         ctx.mark_non_differentiable(nll)
         return losses.sum(), nll
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_loss: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * d_loss for gradient in ctx.saved_tensors), None, None, None
+        return *(None if gradient is None else gradient * d_loss for gradient in ctx.saved_tensors), None, None, None
