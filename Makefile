@@ -5,16 +5,33 @@ VENV ?= .venv
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 INSTALLED := $(VENV)/installed
+RELEASED := ed9676f
 
-.PHONY: install demo test test-browser lint
+# The shell reads these from its environment, so that a file's name is never taken for code.
+override FILE := $(value FILE)
+override PAIR := $(value PAIR)
+override MODEL := $(value MODEL)
+override OUT := $(value OUT)
+override ENCODING := $(value ENCODING)
+export FILE PAIR MODEL OUT ENCODING
+
+.PHONY: install demo translate test test-browser test-pretrained lint
 
 install: $(INSTALLED)
 
 demo: $(INSTALLED)
 	recipes/demo.sh
 
+# make translate FILE=film.en.srt PAIR=en-de [MODEL=NAME] [OUT=FILE] [ENCODING=windows-1252]
+translate: $(INSTALLED)
+	@recipes/translate.sh "$$FILE" "$$PAIR" "$$MODEL" "$$OUT" "$$ENCODING"
+
 test: $(INSTALLED)
-	$(VENV)/bin/python -m pytest -q
+	$(VENV)/bin/python -m pytest -q -n auto --maxprocesses 4 --dist loadscope
+
+# Downloads models from Hugging Face.
+test-pretrained: $(INSTALLED)
+	$(VENV)/bin/python -m pytest -q -m weights
 
 # Needs Chromium: on the PATH, in $CHROMIUM, or from `playwright install chromium`.
 test-browser: $(INSTALLED)
@@ -25,9 +42,12 @@ lint: $(INSTALLED)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/python -m mypy
+	$(VENV)/bin/lint-imports
+	$(VENV)/bin/griffe check ctx_fairseq -s . -a $(RELEASED)
+	$(VENV)/bin/griffe check preprocessing -s . -a $(RELEASED)
 
 # pip 24.1 and later reject the metadata of omegaconf 2.0, which fairseq needs.
-$(INSTALLED): setup.py $(wildcard ctx_fairseq/kernels/cpp/*)
+$(INSTALLED): setup.py ctx_fairseq/ctx_fairseq_startup.pth $(wildcard ctx_fairseq/kernels/cpp/*)
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install -q 'pip<24.1' wheel
 	$(VENV)/bin/python -m pip install -q '$(TORCH)' -e '.[dev]'

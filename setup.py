@@ -9,7 +9,7 @@ from setuptools.command.build_py import build_py
 
 HERE = Path(__file__).parent
 HOOK = "ctx_fairseq/ctx_fairseq_startup.pth"
-PRETRAINED = ["transformers>=5.27,<6"]
+PRETRAINED = ["transformers>=5.27,<6", "langcodes>=3.5", "protobuf"]
 
 
 def kernels() -> list[Extension]:
@@ -61,7 +61,7 @@ setup(
         "fairseq==0.12.2",
         "torch>=2.6",  # the first release that loads checkpoints with weights_only by default
         "numpy",
-        "sacrebleu>=2.4",
+        "sacrebleu>=2.4,<3",  # analysis/quality/metrics.py calls two of its private methods
         "sacremoses>=0.1.1",
         "subword-nmt>=0.3.8",
         "sentencepiece>=0.2",
@@ -75,6 +75,7 @@ setup(
         "pretrained": PRETRAINED,
         "dev": [*PRETRAINED, "pytest", "pytest-xdist", "hypothesis", "ruff", "mypy", "import-linter", "griffe"],
         "browser": ["playwright"],
+        "ctranslate2": ["ctranslate2"],
         "marian": ["pymarian"],
     },
     entry_points={"console_scripts": ["ctx-fairseq = ctx_fairseq.cli:main"]},

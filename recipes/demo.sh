@@ -8,18 +8,21 @@ flags=("$work/corpus" --profile demo --work "$work")
 export OMP_NUM_THREADS=1  # the models are tiny, so two of them side by side beat two threads on one
 
 python -m ctx_fairseq.demo corpus "$work/corpus"
-"$recipes/baseline.sh" "${flags[@]}" --no-report
-"$recipes/2+1-prefix.sh" "${flags[@]}" --no-report & beside=$!
-"$recipes/2+1-break.sh" "${flags[@]}" --no-report
+{   # through a pipe, so that two progress bars do not share a line
+    "$recipes/baseline.sh" "${flags[@]}" --no-report && "$recipes/2+1-prefix.sh" "${flags[@]}" --no-report
+} 2>&1 | cat >&2 & beside=$!
+"$recipes/2+1-break.sh" "${flags[@]}" --no-report 2>&1 | cat >&2
+"$recipes/2+2.sh" "${flags[@]}" --no-report 2>&1 | cat >&2
 wait "$beside"
 "$recipes/2+2.sh" "${flags[@]}" > "$work/evaluation.txt"
 
-results=$work/seed1/test
+results=$work/seed1/test program=$(command -v ctx-fairseq)
 python -m ctx_fairseq.demo table "$work/corpus" "$results"/{baseline,2+1-prefix,2+1-break,2+2}.txt
 cat << END
 
 This data is synthetic: it shows that the systems can use context, not how well they translate.
 Report:  $results/report.html
-Try:     printf 'Wo ist die Katze?\\nSiehst du sie?\\n' | ctx-fairseq translate $work/seed1/models/2+2/model.pt
-On real subtitles:  $recipes/opensubtitles.sh corpus, then $recipes/2+2.sh corpus; see docs/training.md
+Try:     printf 'Wo ist die Katze?\\nSiehst du sie?\\n' | $(printf '%q ' "$program" translate "$work/seed1/models/2+2/model.pt")
+On real subtitles (docs/recipes.md):
+         source $(printf %q "${program%/*}/activate"); $recipes/opensubtitles.sh corpus; $recipes/2+2.sh corpus --seeds 1,2
 END

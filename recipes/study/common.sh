@@ -19,10 +19,8 @@ finish() { for (( ; running > 0; running--)); do wait -n; done; }
 
 # system RECIPE NAME FLAGS...: train one system in $work, beside the others, and translate $split with it.
 system() {
-    local recipe=("$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2"
-        --seed "${seed:-1}" --updates "$updates" --no-report)
-    "${recipe[@]}" --no-train "${@:3}" 2> /dev/null || true  # the run itself shows any error
-    beside "${recipe[@]}" "${@:3}"
+    beside "$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2" --seed "${seed:-1}" \
+        --updates "$updates" --no-report "${@:3}"
 }
 
 # as_long_as_2+2 N: the updates of a 1+1 system that take as long as N of a 2+2 system (docs/results.md).

@@ -4,9 +4,6 @@ source "$(dirname "$0")/common.sh"
 work=$study/paper split=${SPLIT:-test}
 texts=(--source "$corpus/$split.de" --reference "$corpus/$split.en")
 
-# keep FILE COMMAND...: store the command's output, unless an earlier run has.
-keep() { [[ -f $1 ]] || { "${@:2}" > "$1.part" && mv "$1.part" "$1"; }; }
-
 for seed in 1 2; do
     echo "== seed $seed"
     models=$work/seed$seed/models results=$work/seed$seed/$split
@@ -14,15 +11,12 @@ for seed in 1 2; do
     system baseline longer --updates "$(as_long_as_2+2 "$updates")"
     finish
 
-    beside keep "$results/shuffled.txt" \
-        ctx-fairseq translate "$models/2+2-plus/model.pt" "$corpus/$split.de" --beam 8 --shuffle-context
-    for name in longer 2+2-plus; do
-        beside keep "$models/$name/$split.contrastive.txt" \
-            ctx-fairseq contrastive "$models/$name/model.pt" "${texts[@]}"
-    done
-    finish
-
-    ctx-fairseq evaluate "${texts[@]}" "$results"/{longer,2+2-plus,shuffled}.txt --table 1 --table 8 --table 8-tests
-    ctx-fairseq evaluate "${texts[@]}" "$results"/{2+2-plus,shuffled}.txt --table 1
-    cat "$models/2+2-plus/$split.cxmi.txt" "$models"/{longer,2+2-plus}/"$split.contrastive.txt"
+    ctx-fairseq evaluate "${texts[@]}" "$results"/{longer,2+2-plus}.txt \
+        --shuffled 2+2-plus "$results/2+2-plus.shuffled.txt" --table 1 --table 8 --table 8-tests --table shuffled
+    cat "$models/2+2-plus/$split.cxmi.txt"
+    for name in longer 2+2-plus; do ctx-fairseq contrastive "$models/$name/model.pt" "${texts[@]}"; done
 done
+
+echo "== both seeds"
+ctx-fairseq evaluate "${texts[@]}" --table 1 --system longer "$work"/seed{1,2}/"$split/longer.txt" \
+    --system 2+2-plus "$work"/seed{1,2}/"$split/2+2-plus.txt"

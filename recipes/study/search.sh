@@ -7,8 +7,9 @@ mkdir -p "$work/seed1/$split"
 # decode NAME CHECKPOINT FLAGS...
 decode() {
     names+=("$1")
-    local output=$work/seed1/$split/$1.txt
-    [[ -f $output ]] || beside ctx-fairseq translate "$work/seed1/models/$2" "$corpus/valid.de" -o "$output" \
+    local output=$work/seed1/$split/$1.txt model=$work/seed1/models/$2
+    beside python -m ctx_fairseq.runs step "$work/records/search-$1.json" --reads "$model" "$corpus"/valid.* \
+        --makes "$output" --flags="${*:3}" -- ctx-fairseq translate "$model" "$corpus/valid.de" -o "$output" \
         --beam 8 --coverage-penalty 0 --overattention-penalty 0 "${@:3}"
 }
 compare() { finish; reference=valid scores "${names[@]}"; names=(); }
