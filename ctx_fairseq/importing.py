@@ -3,6 +3,7 @@
 import logging
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -47,6 +48,8 @@ def import_fairseq(
     languages = source_lang or task.source_lang, target_lang or task.target_lang
     if task.source_lang and languages != (task.source_lang, task.target_lang):
         raise InputError(f"{checkpoint} translates {task.source_lang}-{task.target_lang}; leave out -s and -t")
+    if not all(languages) and not any(Path(data).glob("*.idx")):
+        raise InputError(f"{checkpoint} does not name its languages, and nor does {data}; give them, as in -s de -t en")
     lexicon = _with_tokenization(DataFolder(data, *languages).lexicon, sentencepiece_model, bpe_codes, moses)
     limits = (getattr(task, f"max_{side}_positions", None) or MAX_POSITIONS for side in ("source", "target"))
     identity = Identity(Window(), lexicon, False, *limits)

@@ -6,17 +6,18 @@ from pathlib import Path
 from ctx_preprocessing.files import read_lines
 
 from ..analysis.quality.table1_scores import score_systems
-from .dialogues import NOUNS, write_corpus
+from .dialogues import CASES, write_corpus
 from .scoring import pronoun_accuracy
 
 
-def print_table(corpus: Path, outputs: list[Path]) -> None:
+def print_table(corpus: Path, outputs: list[Path], case: str = "previous") -> None:
     references = list(filter(None, read_lines(corpus / "test.en")))
     systems = {path.stem: list(filter(None, read_lines(path))) for path in outputs}
     scores = score_systems(references, systems, samples=0).systems
-    print(f"\n{'System':<12}{'BLEU':>7}{'chrF3':>7}{'sie':>7}   (chance: {1 / len(NOUNS):.0%})")
+    print(f"\n{'System':<12}{'BLEU':>7}{'chrF3':>7}{'pronoun':>9}   (chance: {CASES[case].chance:.0%})")
     for name, lines in systems.items():
-        print(f"{name:<12}{scores[name].bleu:7.1f}{scores[name].chrf3:7.1f}{pronoun_accuracy(references, lines):7.0%}")
+        right = pronoun_accuracy(references, lines, case)
+        print(f"{name:<12}{scores[name].bleu:7.1f}{scores[name].chrf3:7.1f}{right:9.0%}")
 
 
 if __name__ == "__main__":
@@ -24,8 +25,9 @@ if __name__ == "__main__":
     parser.add_argument("action", choices=("corpus", "table"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("outputs", type=Path, nargs="*")
+    parser.add_argument("--case", choices=CASES, default="previous", help="what decides the pronoun")
     args = parser.parse_args()
     if args.action == "corpus":
-        write_corpus(args.folder)
+        write_corpus(args.folder, case=args.case)
     else:
-        print_table(args.folder, args.outputs)
+        print_table(args.folder, args.outputs, args.case)

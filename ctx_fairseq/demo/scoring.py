@@ -3,15 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from .dialogues import NOUNS
-
-_PRONOUN = re.compile(rf"\b({'|'.join(NOUNS)})\b")
+from .dialogues import CASES
 
 
-def pronoun_accuracy(references: Sequence[str], translations: Sequence[str]) -> float:
+def pronoun_accuracy(references: Sequence[str], translations: Sequence[str], case: str = "previous") -> float:
     """The share of the references with a pronoun whose translation has that pronoun and no other."""
-    pairs = [
-        (_PRONOUN.findall(wanted), _PRONOUN.findall(got)) for wanted, got in zip(references, translations, strict=True)
-    ]
+    find = re.compile(CASES[case].pronoun).findall
+    pairs = [(find(wanted), find(got)) for wanted, got in zip(references, translations, strict=True)]
     right = [wanted == got for wanted, got in pairs if wanted]
     return sum(right) / len(right)

@@ -85,9 +85,7 @@ def test_one_line_comes_out_for_each_line_whatever_its_characters(translator, li
         ("|", "Yes", True),
     ],
 )
-def test_after_wrong_breaks_the_line_is_translated_alone(
-    translator, monkeypatch, caplog, output, expected, wrong
-):
+def test_after_wrong_breaks_the_line_is_translated_alone(translator, monkeypatch, caplog, output, expected, wrong):
     model = translator("2+2")
 
     def answer(request):
@@ -175,3 +173,65 @@ def test_a_film_keeps_its_cues_and_goes_on_to_analyze(checkpoint):
     ours(f"translate {checkpoint('2+2')} film.de.SRT -o film.en.srt --dump-attention film.jsonl.gz")
     assert lines_of("film.en.srt") == film("<i>Where are the children?</i>", "Do you see them?")
     assert 0 < json.loads(ours("analyze film.jsonl.gz --json"))["context_share"] < 1
+
+
+@pytest.mark.parametrize("limit", [3, 4, 5, 6])
+def test_a_limit_that_cuts_the_context_does_not_pass_it_off_as_this_line(translator, limit):
+    lines = ["Ich suche die schönen Kinder.", "Danke."]
+    assert translator("2+2").translate(lines, max_len_b=limit)[1] == "Thank you."
+
+
+@pytest.mark.parametrize("mode", ["free", "own"])
+def test_length_limits_count_for_the_current_unit(translator, mode):
+    def length(**search):
+        found = records(translator("2+2"), ["Ja.", "Ich suche die schönen Kinder."], target_context=mode, **search)
+        return found[1]["target_segment"].count(0)
+
+    assert (length(), length(max_len_b=5)) == (8, 5)
+    assert length(max_len_a=0.5, max_len_b=0) <= 3 and length(min_len=9) >= 9
+
+
+def test_documents_given_as_nested_lists_are_refused(translator):
+    with pytest.raises(InputError, match="input:1: a list, not a line.*empty string between"):
+        translator("2+2").translate([["a b", "c d"], ["e"]])
+    with pytest.raises(InputError, match="source 1: a unit is one string"):
+        translator("2+2").score([([["a b", "c d"]], ["e"])])
+
+
+def test_a_paragraph_gets_a_warning_and_can_be_split(checkpoint, command, caplog):
+    write_lines("in.de", ["Ja.", "Guten Morgen! Wo ist die Frau? Siehst du sie? Danke.", "", "Nein."])
+    command(f"translate {checkpoint('2+2')} in.de")
+    assert "in.de:2: a paragraph" in caplog.text and "--split-sentences" in caplog.text
+    assert command(f"translate {checkpoint('2+2')} in.de --split-sentences").splitlines() == [
+        "Yes.",
+        "Good morning! Where is the woman? Do you see her? Thank you.",
+        "",
+        "No.",
+    ]
+
+
+def test_unknown_words_are_announced_with_their_line(translator, caplog):
+    assert "<unk>" in translator("2+2").translate(["", "Ja."], unkpen=-100, max_len_b=3)[1]
+    assert "1 of 1 outputs hold <unk>" in caplog.text and "the first is at input:2" in caplog.text
+    translator("lstm").translate(["Ja.", "Ja ♪"])
+    assert "could not read them: '♪' (1); the first is at input:2" in caplog.text
+
+
+def test_labels_beside_the_input_end_documents(checkpoint, command):
+    write_lines("in.de", ["Wo ist die Frau?", "Siehst du sie?", "Ja."])
+    write_lines("in.docids", ["one", "two", "two"])
+    assert len(command(f"translate {checkpoint('2+2')} in.de --dump-attention d.jsonl").splitlines()) == 3
+    found = map(json.loads, lines_of("d.jsonl"))
+    assert [(one["doc"], "_BREAK_" in one["source"]) for one in found] == [(0, False), (1, False), (1, True)]
+
+
+def test_subtitles_under_another_name_are_refused(checkpoint, command):
+    write_lines("film.txt", ["1", "00:00:01,000 --> 00:00:02,500", "Ja."])
+    assert "film.txt:2" in command(f"translate {checkpoint('2+2')} film.txt", fails=True)
+
+
+@pytest.mark.parametrize(("name", "points_to_import"), [("google-t5/t5-small", True), ("runs/model.pt", False)])
+def test_a_hub_name_points_to_import(name, points_to_import):
+    with pytest.raises(InputError, match="no such checkpoint") as raised:
+        Translator.load(name)
+    assert ("ctx-fairseq import" in str(raised.value)) == points_to_import

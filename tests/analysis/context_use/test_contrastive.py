@@ -119,3 +119,35 @@ def test_malformed_set_is_refused_before_the_model_is_loaded(command, text, mess
 @pytest.mark.parametrize("flags", ["", "--source a", "set.json --source a --reference b"])
 def test_a_set_or_a_corpus_is_needed(command, flags):
     assert "either a SET" in command(f"contrastive m.pt {flags}", fails=True)
+
+
+ITEM = {
+    "source": ["Wo ist die Frau?", "Siehst du sie?"],
+    "target_context": ["Where is the woman?"],
+    "candidates": ["Do you see her?", "Do you see it?"],
+}
+
+
+@pytest.mark.parametrize("name", ["own.jsonl", "own.txt"])
+def test_a_set_in_json_lines(command, fake_model, name):
+    without_context = {**ITEM, "source": ["", "Siehst du sie?"], "target_context": [""], "groups": {"distance": 0}}
+    write(name, json.dumps({**ITEM, "groups": {"distance": 1}}), "", json.dumps(without_context))
+    result = command(f"contrastive {fake_model('2+2')} {name} --json")
+    assert (result["items"], result["wrong"], result["groups"]["distance"]["1"]["accuracy"]) == (2, [3], 1)
+    assert read_set(name).items[1].candidates[1] == (["Siehst du sie?"], ["Do you see it?"])
+
+
+@pytest.mark.parametrize(
+    ("item", "message"),
+    [
+        ({"source": ["a"]}, "no key 'candidates'"),
+        ({**ITEM, "candidates": ["a"]}, "a wrong one"),
+        ({**ITEM, "source": "a"}, "a list of sentences"),
+        ({**ITEM, "source": ["a"]}, "must hold the context"),
+        ({**ITEM, "speakers": ["Ann"]}, "a label for each"),
+        ([], "expected an object"),
+    ],
+)
+def test_a_wrong_line_of_a_set_is_named(item, message):
+    with pytest.raises(InputError, match=f"own.jsonl:2: .*{message}"):
+        read_set(write("own.jsonl", json.dumps(ITEM), json.dumps(item)))

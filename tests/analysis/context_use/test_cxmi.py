@@ -8,9 +8,10 @@ from pytest import approx
 
 from ctx_fairseq.analysis.context_use.cxmi import draw_donors, measure_cxmi
 from ctx_fairseq.analysis.context_use.cxmi_results import Cxmi, TokenGains
-from ctx_fairseq.analysis.context_use.shuffling import shuffled_contexts
+from ctx_fairseq.analysis.context_use.shuffling import shuffled_contexts, shuffled_windows
 from ctx_fairseq.analysis.inputs.corpus import EvaluationSet, read_corpus
 from ctx_fairseq.analysis.inputs.dump import read_dump
+from ctx_fairseq.data.windows import Window
 from ctx_preprocessing.errors import InputError
 from support.dumps import REFERENCES, SOURCES, fake_score, system_dump, write
 
@@ -131,3 +132,20 @@ def test_damaged_file(corpus, change, message):
     Path("cxmi.json").write_text(json.dumps({**measure_cxmi(fake_score, (2, 1), corpus).to_json(), **change}))
     with pytest.raises(InputError, match=f"cxmi.json: .*{message}"):
         Cxmi.load("cxmi.json")
+
+
+def test_the_control_shuffles_what_follows_and_who_speaks():
+    asked, window = [], Window.parse("2+1", kinds={"following": 1, "speaker_tags": True})
+
+    def score(windows):
+        asked.extend(windows)
+        return fake_score(windows)
+
+    measure_cxmi(score, window, corpus_of([3, 3]), speakers="aabccc")
+    assert [(w.source, w.following, "".join(w.speakers)) for w in asked if w.source[-1] == "s1"] == [
+        (["s0", "s1"], ["s2"], "aab"),
+        (["s1"], [], "a"),
+        (["s3", "s1"], ["s5"], "ccc"),
+    ]
+    shuffled = shuffled_windows(["a", "b", "c", "", "x", "y", "z"], window, speakers="aab ccc")
+    assert (shuffled.contexts[1], shuffled.following[1], shuffled.speakers[1]) == (range(4, 5), range(6, 7), "ccc")
