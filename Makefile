@@ -42,7 +42,8 @@ lint: $(INSTALLED)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/python -m mypy
-	$(VENV)/bin/lint-imports
+	$(VENV)/bin/lint-imports --no-cache --no-logo
+	$(VENV)/bin/python .ci/circles.py
 	$(VENV)/bin/griffe check ctx_fairseq -s . -a $(RELEASED)
 	$(VENV)/bin/griffe check preprocessing -s . -a $(RELEASED)
 

@@ -73,7 +73,7 @@ setup(
     ],
     extras_require={
         "pretrained": PRETRAINED,
-        "dev": [*PRETRAINED, "pytest", "pytest-xdist", "hypothesis", "ruff", "mypy", "import-linter", "griffe"],
+        "dev": [*PRETRAINED, "pytest", "pytest-xdist", "hypothesis", "ruff", "mypy", "import-linter>=2.18", "griffe"],
         "browser": ["playwright"],
         "ctranslate2": ["ctranslate2"],
         "marian": ["pymarian"],

@@ -1,6 +1,7 @@
 """What changes in fairseq once ctx_fairseq is in use: no code from checkpoints, clear errors, and whole lines."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
@@ -82,8 +83,11 @@ def _read_buffers(path: str, buffer_size: int) -> Iterator[list[str]]:
     from itertools import islice
 
     from ctx_preprocessing.files import decode_lines, read_lines
+    from ctx_preprocessing.subtitles import refuse_subtitles
 
     if path != "-":
+        if os.path.isfile(path):  # a pipe can be read only once
+            refuse_subtitles(list(read_lines(path)), path)
         lines = read_lines(path)
     elif hasattr(sys.stdin, "buffer"):
         typed: Any = SimpleNamespace(read=sys.stdin.buffer.read1)  # type: ignore[union-attr]  # waits for no full block

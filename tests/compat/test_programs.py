@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import pytest
 import torch
 
 from ctx_fairseq import Translator
+from ctx_preprocessing.errors import InputError
 from support.processes import run
 from support.programs import NO_DROPOUT, TASK, column, fairseq, ours, parameters, train, training_flags, write_lines
 
@@ -47,6 +49,9 @@ def test_interactive_gives_one_output_for_each_line(data, checkpoint):
     Path("untidy.de").write_bytes(untidy)
     for printed in (fairseq(f"{line} --input untidy.de"), run(f"fairseq-{line}", stdin=untidy).stdout):
         assert [column(printed, kind) for kind in "SP"] == [column(clean, kind) for kind in "SP"]
+    write_lines("film.srt", ["1", "00:00:01,000 --> 00:00:02,000", "Ja."])
+    with pytest.raises(InputError, match="film.srt:2: .* subtitle file"):
+        fairseq(f"{line} --input film.srt")
 
 
 def test_two_processes_fine_tune_and_resume_as_one_does_with_twice_the_batches(word_data):
