@@ -192,3 +192,9 @@ def test_users_text_stays_text(open_report, expect):
     page.locator("#units .found").click()
     expect(page.locator("dialog th[scope=row]")).to_have_text([*text.split(), "</s>"])
     expect(page.locator("#units th").last).to_have_text("<b>")
+
+
+def test_a_translation_that_its_words_do_not_spell_is_shown_with_them(open_report, expect):
+    write_dump("film.jsonl", record("a", "Hello <unk> !", text="Hello Zoë!"))
+    page = open_report("film.jsonl")
+    expect(page.locator(".output .text")).to_have_text(["Hello Zoë!", "Hello <unk> !"])

@@ -17,7 +17,7 @@ function describeCounts(units, filters) {
 
 function pronounCount(units, filters) {
   const occurrences = units.flatMap((unit) => pronounsIn(unit, filters));
-  const total = `The tables count occurrences, and a line may have several: here ${counted(occurrences.length, "occurrence")}.`;
+  const total = `Tables count each pronoun of a line: here ${counted(occurrences.length, "occurrence")}.`;
   const chosen = data.systems.indexOf(systemNamed(filters.system));
   if (filters.differ !== "pronoun" || chosen < 1) return total;
   const [baseline, system] = [data.systems[0], data.systems[chosen]];

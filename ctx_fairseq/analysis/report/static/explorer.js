@@ -7,7 +7,7 @@ const tabStop = () => body.querySelector("[tabindex='0']");
 function startExplorer() {
   data = JSON.parse(byId("data").textContent);
   const fields = form.elements, has = (key) => data.systems.some((system) => system[key]);
-  const offer = (select, choices) => choices.length > 1 && choices.forEach((name) => select.add(new Option(name, name)));
+  const offer = (select, names) => names.length > 1 && names.forEach((name) => select.add(new Option(name, name)));
   offer(fields.doc, [...new Set(data.docs.map((doc) => doc + 1))]);
   offer(fields.system, data.systems.map((system) => system.name));
   offer(fields.rules, data.rules);
@@ -47,7 +47,8 @@ function showUnits(query) {
   page.forEach((unit, i) => rows.append(unitRow(unit, page[i - 1], page[i + 1], filters)));
   body.replaceChildren(rows);
   byId("counts").textContent = describeCounts(units, filters);
-  byId("count").value = page.length ? `${number(first + 1)}–${number(first + page.length)} of ${number(units.length)}` : "";
+  const [from, to, total] = [first + 1, first + page.length, units.length].map(number);
+  byId("count").value = page.length ? `${from}–${to} of ${total}` : "";
   Object.assign(byId("previous"), { disabled: first === 0, onclick: () => applyFilters(Math.max(0, first - size)) });
   Object.assign(byId("next"), { disabled: first + size >= units.length, onclick: () => applyFilters(first + size) });
 

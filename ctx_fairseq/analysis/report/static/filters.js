@@ -11,7 +11,7 @@ function referenceScorer(filters) {
   return lookedAt(filters).findLast((system) => system.referenceGains) ?? lookedAt(filters)[0];
 }
 
-/** Whether `values`, one per system, differ. A chosen system is compared with the baseline, and the baseline with all. */
+/** Whether `values`, one per system, differ. The baseline is compared with the chosen system, or else with all. */
 function differ(values, filters) {
   const chosen = data.systems.indexOf(systemNamed(filters.system));
   return (chosen > 0 ? [values[chosen]] : values).some((value) => value !== values[0]);
@@ -19,7 +19,7 @@ function differ(values, filters) {
 
 /** The occurrences of pronouns in a unit that pass the filters. */
 function pronounsIn(unit, filters) {
-  const inClass = (label) => filters.pronoun === (label ?? "unclassed") || (filters.pronoun === "all" && label !== null);
+  const inClass = (label) => (label === null ? ["unclassed"] : [label, "all"]).includes(filters.pronoun);
   return data.pronouns[unit]
     .filter(({ rules }) => !filters.rules || rules === filters.rules)
     .filter(({ label }) => !filters.pronoun || inClass(label))

@@ -36,13 +36,15 @@ function heatmapRows(attention, chosenRow) {
     element("th", { scope, className: labelKind(segment), title: segmentName(segment) }, element("span", {}, text));
   const cell = (row, column) => {
     const weight = attention.weight(row, column);
-    const node = element("td", { title: `${target[row]} → ${source[column]}: ${weight.toFixed(3)}` }, shortWeight(weight));
+    const title = `${target[row]} → ${source[column]}: ${weight.toFixed(3)}`;
+    const node = element("td", { title }, shortWeight(weight));
     node.classList.toggle("faint", weight < LABELLED);
     node.classList.toggle("starts", columnStarts.includes(column));
     return shaded(node, attention.kind(row, column), weight);
   };
   const rows = target.map((text, row) => {
-    const node = element("tr", {}, label("row", text, targetSegment[row]), ...source.map((_, column) => cell(row, column)));
+    const cells = source.map((_, column) => cell(row, column));
+    const node = element("tr", {}, label("row", text, targetSegment[row]), ...cells);
     node.classList.toggle("starts", rowStarts.includes(row));
     node.classList.toggle("chosen", row === chosenRow);
     return node;
@@ -104,8 +106,8 @@ function pictureCells(attention) {
     const square = svg("rect", { x, y, width: CELL, height: CELL, stroke: "#eceef2", ...shade });
     return weight < LABELLED ? square : [square, svg("text", { x: x + CELL / 2, y: y + 18 }, shortWeight(weight))];
   };
-  const style = { "text-anchor": "middle", "font-size": 10 };
-  return attention.target.map((_, row) => svg("g", style, ...attention.source.flatMap((_, column) => cell(row, column))));
+  const cells = (row) => attention.source.flatMap((_, column) => cell(row, column));
+  return attention.target.map((_, row) => svg("g", { "text-anchor": "middle", "font-size": 10 }, ...cells(row)));
 }
 
 function pictureLabels({ source, sourceSegment, target, targetSegment }) {

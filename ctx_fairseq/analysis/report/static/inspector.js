@@ -86,6 +86,8 @@ function followPointer({ target }) {
 }
 
 document.addEventListener("mouseover", followPointer);
-document.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && inspect(target.closest(".word")));
+document.addEventListener("focusin", ({ target }) => {
+  if (target.matches(":focus-visible")) inspect(target.closest(".word")); // reached with the keyboard
+});
 document.documentElement.addEventListener("mouseleave", () => inspect(null));
 for (const event of ["scroll", "resize"]) window.addEventListener(event, placeInspector);

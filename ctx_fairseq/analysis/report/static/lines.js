@@ -2,7 +2,7 @@
 
 /**
  * A line of text with each word in an element, which `decorate(node, index)` may shade and bring to life.
- * The words stand in for the text if it does not spell them. `found` is what findWord gave.
+ * The words get a line of their own if the text does not spell them. `found` is what findWord gave.
  */
 function lineOfWords(text, words, found, decorate) {
   const wrap = (shown, i) => {
@@ -12,8 +12,12 @@ function lineOfWords(text, words, found, decorate) {
     return node;
   };
   const spans = locate(text, words);
-  if (!spans) return line(...words.flatMap((word, i) => [wrap(word, i), " "]));
-  const nodes = spans.flatMap(([start, end], i) => [text.slice(spans[i - 1]?.[1], start), wrap(text.slice(start, end), i)]);
+  if (!spans) {
+    const apart = line(...words.flatMap((word, i) => [wrap(word, i), " "]));
+    return element("div", {}, line(text), element("small", { title: "The model's own words" }, apart));
+  }
+  const gapBefore = (i) => text.slice(spans[i - 1]?.[1], spans[i][0]);
+  const nodes = spans.flatMap((span, i) => [gapBefore(i), wrap(text.slice(...span), i)]);
   return line(...nodes, text.slice(spans.at(-1)?.[1]));
 }
 
@@ -78,8 +82,9 @@ function verdicts(system, unit) {
     const isRight = right[data.systems.indexOf(system)];
     return element("span", { className: isRight ? "right" : "wrong" }, `${isRight ? "✓" : "✗"} ${label}`);
   });
-  const link = () => element("a", { href: heatmapAddress(system, unit, 0), title: "Show the whole output" }, "wrong breaks");
-  return hasWrongBreaks(system, unit) ? [...nodes, link()] : nodes;
+  if (!hasWrongBreaks(system, unit)) return nodes;
+  const href = heatmapAddress(system, unit, 0);
+  return [...nodes, element("a", { href, title: "Show the whole output" }, "wrong breaks")];
 }
 
 function highlight(text, pattern) {
@@ -104,7 +109,7 @@ function unitRow(unit, above, below, filters) {
   );
   row.classList.toggle("first", above === unit - 1 && data.docs[above] !== data.docs[unit]);
   row.classList.toggle("marked", [filters.line, filters.search].map(Number).includes(data.lines[unit]));
-  for (const text of filters.search ? row.querySelectorAll(".text") : []) highlight(text, searchPattern(filters.search));
+  if (filters.search) row.querySelectorAll(".text").forEach((text) => highlight(text, searchPattern(filters.search)));
   return row;
 }
 
