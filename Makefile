@@ -13,7 +13,8 @@ override PAIR := $(value PAIR)
 override MODEL := $(value MODEL)
 override OUT := $(value OUT)
 override ENCODING := $(value ENCODING)
-export FILE PAIR MODEL OUT ENCODING
+override CONTEXT := $(value CONTEXT)
+export FILE PAIR MODEL OUT ENCODING CONTEXT
 
 .PHONY: install demo translate test test-browser test-pretrained lint
 
@@ -22,9 +23,9 @@ install: $(INSTALLED)
 demo: $(INSTALLED)
 	recipes/demo.sh
 
-# make translate FILE=film.en.srt PAIR=en-de [MODEL=NAME] [OUT=FILE] [ENCODING=windows-1252]
+# make translate FILE=film.en.srt PAIR=en-de [MODEL=NAME] [OUT=FILE] [ENCODING=windows-1252] [CONTEXT=2+2]
 translate: $(INSTALLED)
-	@recipes/translate.sh "$$FILE" "$$PAIR" "$$MODEL" "$$OUT" "$$ENCODING"
+	@recipes/translate.sh "$$FILE" "$$PAIR" "$$MODEL" "$$OUT" "$$ENCODING" "$$CONTEXT"
 
 test: $(INSTALLED)
 	$(VENV)/bin/python -m pytest -q -n auto --maxprocesses 4 --dist loadscope

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Translate subtitles or text with a pretrained model, which is imported once and kept in runs/imported.
-# usage: translate.sh FILE PAIR [MODEL [OUT [ENCODING]]]      as in: make translate FILE=film.en.srt PAIR=en-de
+# usage: translate.sh FILE PAIR [MODEL [OUT [ENCODING [CONTEXT]]]]      as in: make translate FILE=film.en.srt PAIR=en-de
 set -euo pipefail
 fail() { echo "translate: error: $1" >&2; exit 1; }
 
-file=${1:-} pair=${2:-} encoding=${5:-utf-8}
+file=${1:-} pair=${2:-} encoding=${5:-utf-8} window=${6:-1+1}
 [[ $file != '~/'* ]] || file=$HOME/${file#'~/'}  # not every shell expands FILE=~/film.srt
 [[ -n $file && $pair =~ ^[[:alpha:]_]+-[[:alpha:]_]+$ ]] || fail "name a file and its languages, as in FILE=film.en.srt PAIR=en-de"
 [[ -f $file ]] || fail "$file: no such file"
@@ -16,8 +16,9 @@ stem=${file%"$ending"}
 out=${4:-${stem%."$source"}.$target$ending}
 [[ -n ${4:-} || ! -e $out ]] || fail "$out exists; remove it, or name the file to write with OUT="
 
-checkpoint=runs/imported/$(tr -cs '[:alnum:].\n' - <<< "$pair-$model").pt
-context=(--context 2+2 --context-marker none)
+checkpoint=runs/imported/$(tr -cs '[:alnum:].\n' - <<< "$pair-$window-$model").pt
+context=(--context "$window")
+[[ $window == 1+1 ]] || context+=(--context-marker none)  # an untuned model knows no break
 [[ -d $model ]] && folder=("$model") || folder=()
 mkdir -p runs/imported
 python -m ctx_fairseq.runs step "$checkpoint.json" --reads ${folder[@]+"${folder[@]}"} --makes "$checkpoint" \

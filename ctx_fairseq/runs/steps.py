@@ -54,7 +54,9 @@ def _with_updates_of(wanted: Record, earlier: Record) -> Record:
 def is_done(path: Path, wanted: Record, outputs: Sequence[Path]) -> bool:
     """Whether the record at ``path`` shows that ``outputs``, as they are now, were made as ``wanted`` says."""
     earlier, made = Record.load(path), digests(outputs)
-    if earlier is None or earlier.changes(wanted) or list(earlier.outputs.values()) != list(made.values()):
+    if earlier is None or earlier.changes(wanted) or not all(made.values()):
+        return False
+    if list(earlier.outputs.values()) != list(made.values()):
         return False
     if earlier != (now := replace(wanted, outputs=made)):  # the same files in another place
         now.save(path)

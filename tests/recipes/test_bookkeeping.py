@@ -25,11 +25,11 @@ def write(path, text=""):
 
 
 @pytest.fixture
-def books(capsys):
+def books(capfd):
     def call(line, flags="", status=0):
         action, path, *rest = shlex.split(line)
         assert main([action, path, "--flags=" + "\n".join(flags.split()), *rest]) == status
-        return "".join(capsys.readouterr())
+        return "".join(capfd.readouterr())
 
     return call
 
