@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ctx_fairseq import Translator
+from ctx_fairseq.analysis.context_use.cxmi_results import Cxmi
+from ctx_fairseq.analysis.quality.pronoun_rules import PronounRules
 from support.programs import column, generate, lines_of, ours, parameters, train
 
 
@@ -20,8 +21,8 @@ def test_the_folder_holds_its_windows(stored):
 
 def test_the_checkpoint_translates_raw_text_and_the_folder(stored):
     expected = lines_of(stored / "translation.txt")
-    translator = Translator.load(stored / "checkpoint.pt", precision="fp32", cpu=True, beam=1)
-    assert translator.translate(lines_of(stored / "source.txt")) == expected
+    found = ours(f"translate {stored}/checkpoint.pt {stored}/source.txt --precision fp32 --cpu --beam 1")
+    assert found.splitlines() == expected
     assert column(generate(stored / "data", stored / "checkpoint.pt", "--beam 1"), "D") == list(filter(None, expected))
 
 
@@ -34,3 +35,17 @@ def test_training_resumes_from_the_checkpoint(stored):
 def test_the_dump_gives_the_same_figures(stored):
     found, expected = ours(f"analyze {stored}/dump.jsonl.gz --json"), (stored / "analysis.json").read_text("utf-8")
     assert json.loads(found)["context_share"] == pytest.approx(json.loads(expected)["context_share"])
+
+
+def test_the_model_and_the_cxmi_file_give_the_stored_gains(stored):
+    expected = json.loads((stored / "cxmi.json").read_text("utf-8"))["cxmi"]
+    texts = f"--source {stored}/source.txt --reference {stored}/translation.txt --precision fp32"
+    measured = json.loads(ours(f"cxmi {stored}/checkpoint.pt {texts} --json"))["cxmi"]
+    for found in (Cxmi.load(stored / "cxmi.json").summary()["cxmi"], measured):
+        assert found == {control: pytest.approx(estimate, abs=1e-4) for control, estimate in expected.items()}
+
+
+def test_pronoun_rules_keep_their_meaning(stored):
+    rules, source, reference = PronounRules(stored / "rules.json"), "I see you.", "Ich sehe Sie."
+    verdicts = rules.judge(rules.classify(source, reference), source, reference, "Ich sehe sie.")
+    assert verdicts == [stored.name == "v1"]  # version 1 cannot ask for case

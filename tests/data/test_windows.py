@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ctx_fairseq.data import context_kinds
 from ctx_fairseq.data.batches import Collation, signed_segments
 from ctx_fairseq.data.context_kinds.speakers import speaker_numbers
 from ctx_fairseq.data.lexicon import SPECIAL_SYMBOLS, UNK, Frame, Lexicon
@@ -194,3 +195,15 @@ def test_a_text_window_takes_its_context_and_speakers_from_another():
     assert repr(windows[1].in_context_of(windows[4])) == repr(TextWindow(["x", "b"], ["X", "B"], ["z"], "333"))
     assert repr(windows[0].in_context_of(windows[4])) == repr(TextWindow(["a"], ["A"], ["z"], "33"))
     assert repr(windows[1].alone()) == repr(TextWindow(["b"], ["B"], [], "1"))
+
+
+def test_a_new_kind_of_context_needs_only_its_class_and_its_entry(monkeypatch):
+    class FarTags(context_kinds.ContextKind):
+        name, default, help, markers = "far_tags", 0, "", ("_FAR_",)
+
+        def marker(self, pairs):
+            return 0 if pairs.segment >= self.value else context_kinds.NO_MARKER
+
+    monkeypatch.setattr(context_kinds, "KINDS", [*context_kinds.KINDS, FarTags])
+    windows = windows_of([["a", "b", "c"]], "3+1", kinds={"far_tags": 2})
+    assert (shown(windows)[2], windows.source_sizes[2]) == ("_FAR_ a _BREAK_ b _BREAK_ c", 7)
