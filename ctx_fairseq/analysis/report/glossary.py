@@ -28,8 +28,7 @@ _TERMS: dict[tuple[str, ...], str] = {
     ("earlier", "earlier %"): "The part of external attention that goes to units before the output word's own.",
     ("later", "later %"): "The part that goes to units after it: a 2+2 model sees the current unit while it "
     "translates the one before, and a model with look-ahead sees the next.",
-    ("wrong breaks",): "The number of outputs that did not have one part for each unit of the window. Their words "
-    "cannot be assigned to units.",
+    ("wrong breaks",): "The number of lines on which the model did not write one part for each unit of its window.",
     ("freq",): "The word's occurrences. A system with target context, such as 2+2, translates each unit again as "
     "context of the next, and its attention tables count both.",
     ("prop.%",): "External as a percentage of external plus internal.",

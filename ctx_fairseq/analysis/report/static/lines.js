@@ -84,7 +84,7 @@ function verdicts(system, unit) {
   });
   if (!hasWrongBreaks(system, unit)) return nodes;
   const href = heatmapAddress(system, unit, 0);
-  return [...nodes, element("a", { href, title: "Show the whole output" }, "wrong breaks")];
+  return [...nodes, element("a", { href, title: "Open the heatmap" }, "wrong breaks")];
 }
 
 function highlight(text, pattern) {
