@@ -2,6 +2,7 @@
 
 import glob
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,7 @@ class Run:
         if record is None:
             return self._why_stale_without_record(ending)
         if changed := [name for step in (self.record("run"), record) if step for name in step.changed_files()]:
-            return f"{changed[0]} has changed or moved"
+            return f"{os.path.relpath(changed[0])} has changed or moved"
         is_about_text = not ending.startswith(".contrastive.")
         if is_about_text and not set(digests(self.text).values()) <= set(record.inputs.values()):
             return "it was made from another text"

@@ -103,7 +103,7 @@ def test_a_lock_lasts_as_long_as_its_reader():
 def test_a_report_leaves_out_what_is_stale(books, caplog):
     text = write("test.de", "one")
 
-    def result(name, seed, ending=".jsonl.gz", flags=""):
+    def result(name, seed, ending=".jsonl.gz", flags="--beam 4"):
         run, out = f"w/seed{seed}/models/{name}", write(f"w/seed{seed}/test/{name}{ending}")
         model = write(f"{run}/model.pt", "weights")
         books(f"step {run}/records/test{ending}.json --reads {model} {text} --makes {out} -- true", flags)
