@@ -16,13 +16,15 @@ python -m ctx_fairseq.demo corpus "$work/corpus"
 wait "$beside"
 "$recipes/2+2.sh" "${flags[@]}" > "$work/evaluation.txt"
 
-results=$work/seed1/test program=$(command -v ctx-fairseq)
+results=$work/seed1/test program=$(command -v ctx-fairseq)  # in full: the caller's PATH may not have it
+try=$(printf '%q translate %q' "$program" "$work/seed1/models/2+2/model.pt")
 python -m ctx_fairseq.demo table "$work/corpus" "$results"/{baseline,2+1-prefix,2+1-break,2+2}.txt
 cat << END
 
 This data is synthetic: it shows that the systems can use context, not how well they translate.
 Report:  $results/report.html
-Try:     printf 'Wo ist die Katze?\\nSiehst du sie?\\n' | $(printf '%q ' "$program" translate "$work/seed1/models/2+2/model.pt")
+Try:     printf 'Wo ist die Katze?\\nSiehst du sie?\\n' | $try
 On real subtitles (docs/recipes.md):
-         source $(printf %q "${program%/*}/activate"); $recipes/opensubtitles.sh corpus; $recipes/2+2.sh corpus --seeds 1,2
+         source $(printf %q "${program%/*}/activate")
+         $recipes/opensubtitles.sh corpus && $recipes/2+2.sh corpus --seeds 1,2
 END

@@ -73,7 +73,8 @@ run_system() {
     for set in ${sets[@]+"${sets[@]}"}; do
         local ending=contrastive.$(basename "$set" | tr . -).json
         books step "$run/records/$split.$ending.json" --reads "${models[@]}" "$set" --makes "$results/$name.$ending" \
-            --stdout "$results/$name.$ending" --say "$label scoring $set" -- ctx-fairseq contrastive "$model" "$set" --json
+            --stdout "$results/$name.$ending" --say "$label scoring $set" -- \
+            ctx-fairseq contrastive "$model" "$set" --json
     done
 }
 
@@ -100,7 +101,8 @@ train_model() {
             --distributed-world-size "$devices" --distributed-backend "$backend" --ddp-backend legacy_ddp)
     fi
     [[ -n $kept ]] || books step "$run/records/train.json" "${origin[@]}" --makes "$run/checkpoint_last.pt" \
-        --log "$run/train.log" --updates "$updates" --say "$label training for $updates updates; see $run/train.log" -- \
+        --log "$run/train.log" --updates "$updates" \
+        --say "$label training for $updates updates; see $run/train.log" -- \
         "${launch[@]}" "$data" ${parent:+--finetune-from-model "$parent"} --save-dir "$run" --no-epoch-checkpoints \
         --save-interval-updates $(((updates + savepoints - 1) / savepoints)) --keep-interval-updates 4 \
         --log-format simple --log-interval $((updates < 2000 ? updates / 20 + 1 : 100)) "${learning[@]}"

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Translate subtitles or text with a pretrained model, which is imported once and kept in runs/imported.
-# usage: translate.sh FILE PAIR [MODEL [OUT [ENCODING [CONTEXT]]]]      as in: make translate FILE=film.en.srt PAIR=en-de
+# usage: translate.sh FILE PAIR [MODEL [OUT [ENCODING [CONTEXT]]]]
+# as in: make translate FILE=film.en.srt PAIR=en-de
 set -euo pipefail
 fail() { echo "translate: error: $1" >&2; exit 1; }
 
 file=${1:-} pair=${2:-} encoding=${5:-utf-8} window=${6:-1+1}
 [[ $file != '~/'* ]] || file=$HOME/${file#'~/'}  # not every shell expands FILE=~/film.srt
-[[ -n $file && $pair =~ ^[[:alpha:]_]+-[[:alpha:]_]+$ ]] || fail "name a file and its languages, as in FILE=film.en.srt PAIR=en-de"
+[[ -n $file && $pair =~ ^[[:alpha:]_]+-[[:alpha:]_]+$ ]] ||
+    fail "name a file and its languages, as in FILE=film.en.srt PAIR=en-de"
 [[ -f $file ]] || fail "$file: no such file"
 source=${pair%-*} target=${pair#*-} model=${3:-Helsinki-NLP/opus-mt-$pair}
 
