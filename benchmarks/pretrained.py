@@ -57,11 +57,11 @@ def run(args: argparse.Namespace) -> None:
             "ctx-fairseq",
             "import",
             model,
-            *"-s en -t de --context 2+2 --context-marker none -o model.pt".split(),
+            *["-s", "en", "-t", "de", "--context", "2+2", "--context-marker", "none", "-o", "model.pt"],
         ]
         measure(importing, folder)
         measure(
-            [*"ctx-fairseq prepare --like model.pt --out data --train".split(), args.corpus.resolve() / "valid"], folder
+            [*["ctx-fairseq", "prepare", "--like", "model.pt", "--out", "data", "--train"], args.corpus.resolve() / "valid"], folder
         )
     for part in args.parts:
         print(flush=True)

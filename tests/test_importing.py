@@ -54,7 +54,8 @@ def train_stock(corpus, split_by, architecture, updates):
     for name, lines in text.items():
         write_lines(name, map(split, lines))
     fairseq("preprocess -s de -t en --trainpref train --validpref test --testpref test --destdir bin")
-    fairseq(f"train bin -s de -t en {architecture} {SCHEDULE} --save-dir stock --max-update {updates} --disable-validation")
+    schedule = f"{SCHEDULE} --max-update {updates} --disable-validation"
+    fairseq(f"train bin -s de -t en {architecture} {schedule} --save-dir stock")
     return flags
 
 

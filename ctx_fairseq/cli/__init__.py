@@ -15,6 +15,7 @@ COMMANDS = {
     "prepare": "turn a raw parallel corpus into a data folder",
     "index": "add document boundaries to a fairseq-preprocess folder",
     "windows": "print the source and target windows of a split",
+    "focus": "mark the training units that need context",
     "translate": "translate raw text or a subtitle file",
     "import": "make a checkpoint of a Hugging Face model, or of one that fairseq's own task trained",
     "export": "write an imported model as a folder that transformers loads",

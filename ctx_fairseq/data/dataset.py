@@ -8,6 +8,7 @@ import torch
 from fairseq.data import FairseqDataset
 
 from .batches import Collation
+from .focus import Focus
 from .windows import Windows
 
 _keys = itertools.count()
@@ -15,6 +16,8 @@ _keys = itertools.count()
 
 class WindowDataset(FairseqDataset):
     """Units before ``first`` serve as context only. With ``sampling_seed``, context sizes are drawn for each epoch.
+
+    With ``focus``, the units of each epoch are drawn too, and some come more than once.
 
     A batch has fairseq's usual keys, and also ``target_context``, each row's number of target tokens before the
     current unit, and ``dataset``, the `key` by which a generator finds the documents around the rows.
@@ -28,9 +31,11 @@ class WindowDataset(FairseqDataset):
         first: int = 0,
         shuffle: bool = False,
         sampling_seed: int | None = None,
+        focus: Focus | None = None,
     ) -> None:
         self.name, self.windows, self.collation, self.first = name, windows, collation, first
         self.shuffle, self.sampling_seed = shuffle, sampling_seed
+        self.focus = focus
         self.key = next(_keys)
         self._epoch: int | None = None
 
@@ -82,7 +87,10 @@ class WindowDataset(FairseqDataset):
 
     def ordered_indices(self) -> np.ndarray:
         """By source size, then target size, as in fairseq. numpy sorts 16-bit keys in linear time."""
-        indices = np.random.permutation(len(self)) if self.shuffle else np.arange(len(self))
+        if self.focus:
+            indices = self.focus.draw(len(self), self._epoch or 1)
+        else:
+            indices = np.random.permutation(len(self)) if self.shuffle else np.arange(len(self))
         for sizes in (self.tgt_sizes, self.src_sizes):
             keys = np.minimum(sizes, np.iinfo(np.uint16).max).astype(np.uint16)
             indices = indices[np.argsort(keys[indices], kind="stable")]
@@ -98,12 +106,13 @@ class WindowDataset(FairseqDataset):
 
     @property
     def can_reuse_epoch_itr_across_epochs(self) -> bool:
-        return self.sampling_seed is None
+        return self.sampling_seed is None and self.focus is None
 
     def set_epoch(self, epoch: int) -> None:
-        if self.sampling_seed is None or epoch == self._epoch:
+        is_new, self._epoch = epoch != self._epoch, epoch
+        if self.sampling_seed is None or not is_new:
             return
-        old, self._epoch = self.windows, epoch
+        old = self.windows
         random = np.random.default_rng([self.sampling_seed % 2**32, epoch])
         most = random.integers(old.framing.window.source, size=len(old), dtype=np.int8)
         self.windows = Windows(old.framing, old.source_units, old.target_units, old.doc_starts, most, old.speakers)

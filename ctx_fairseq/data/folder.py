@@ -65,6 +65,10 @@ class DataFolder:
         logger.warning("%s has no document index, so it is one document; ctx-fairseq index adds one", stem)
         return Split(source, target, np.zeros(1, dtype=np.int64))
 
+    def marks_path(self, name: str) -> Path:
+        """Where `ctx-fairseq focus` keeps a split's marks. Each direction of translation has its own."""
+        return Path(f"{self._source(name)[0]}.{self.lexicon.source_lang}.focus.json")
+
     def add_documents(self, name: str, labels: StrPath, encoding: str = "utf-8", replace: bool = False) -> list[int]:
         """Index a split from a file with one label per unit, and return the starts of its documents."""
         stem, source = self._source(name)

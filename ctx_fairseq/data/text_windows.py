@@ -72,7 +72,7 @@ class TextWindow(TextPair):
 
 
 def text_windows(
-    size: Size, docs: Sequence[int], sources: Sequence[str], targets: Sequence[str], speakers: Sequence[str] = ()
+    size: Size, docs: Sequence[int], sources: Sequence[Unit], targets: Sequence[Unit], speakers: Sequence[str] = ()
 ) -> list[TextWindow]:
     """The window of each unit of a corpus, from each unit's document, source, target and, if known, speaker."""
     windows = []

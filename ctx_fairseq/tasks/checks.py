@@ -36,7 +36,12 @@ _NOT_BEAM_SEARCH = (
     *("iter_decode_eos_penalty", "iter_decode_max_iter", "iter_decode_force_max_iter", "iter_decode_with_beam"),
     "iter_decode_with_external_reranker",
 )
-_LEARNING = {"context_discount": ("criterion", 1.0), "coword_dropout": ("task", 0.0), "sample_context": ("task", False)}
+_LEARNING = {
+    "context_discount": ("criterion", 1.0),
+    "coword_dropout": ("task", 0.0),
+    "sample_context": ("task", False),
+    "focus": ("task", 0.0),
+}
 
 
 def refuse(name: str, why: str) -> InputError:
@@ -70,6 +75,8 @@ def check_task_flags(cfg: Any, root: Any) -> None:
     for name in ("fp16", "amp"):
         if cfg.precision != "auto" and option(root, "common", name):
             raise InputError(f"--precision {cfg.precision} conflicts with --{name}")
+    if not 0 <= cfg.focus <= 1:
+        raise InputError(f"--focus {cfg.focus}: must be between 0 and 1")
     if not 0 <= cfg.coword_dropout < 1:
         raise InputError(f"--coword-dropout {cfg.coword_dropout}: must be at least 0 and below 1")
 

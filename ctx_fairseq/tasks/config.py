@@ -41,6 +41,7 @@ class ContextTranslationConfig(_KindFlags, TranslationConfig):
     dump_attention: Optional[str] = flag(None, "write each unit's attention to this JSON Lines file (.gz: gzipped)")
     output_text: Optional[str] = flag(None, "write the finished translations to this file, in corpus order")
     speakers: Optional[str] = flag(None, "for fairseq-interactive: a file with the speaker of each input line")
+    focus: float = flag(0.0, "share of each epoch's windows that is drawn from the units that ctx-fairseq focus marked")
 
 
 SCORING = ("length_alpha", "coverage_penalty", "overattention_penalty", "coverage_scope")

@@ -22,6 +22,7 @@ from ..compat import activate
 from ..data.batches import Collation
 from ..data.dataset import WindowDataset
 from ..data.dictionary import ContextDictionary
+from ..data.focus import Focus, read_marks
 from ..data.folder import DataFolder
 from ..data.lexicon import Lexicon
 from ..data.windows import Framing, Window, Windows
@@ -142,13 +143,17 @@ class ContextTranslationTask(TranslationTask):
         units, name = folder.split(split), f"{path} ({split})"
         if self.cfg.speakers:
             raise checks.refuse("speakers", "a data folder holds its own labels; this flag is for fairseq-interactive")
-        checks.check_speakers_are_known(self.window, units.speakers is not None, is_training and self._trains, name)
+        seed, focus = self._training_seed if is_training else None, None
+        checks.check_speakers_are_known(self.window, units.speakers is not None, seed is not None, name)
+        if self.cfg.focus and seed is not None:
+            focus = Focus(read_marks(folder.marks_path(split), len(units.source)), self.cfg.focus, seed)
         self.datasets[split] = WindowDataset(
             name,
             Windows(self.framing, units.source, units.target, units.doc_starts, speakers=units.speakers),
             self.collation,
             shuffle=split != "test",
-            sampling_seed=self._sampling_seed if is_training else None,
+            sampling_seed=seed if self.cfg.sample_context else None,
+            focus=focus,
         )
         logger.info("%s %s: %d units in %d documents", path, split, len(units.source), len(units.doc_starts))
 
@@ -182,8 +187,7 @@ class ContextTranslationTask(TranslationTask):
 
     # Training
 
-    _trains = False
-    _sampling_seed: int | None = None
+    _training_seed: int | None = None  # None outside fairseq-train
 
     def begin_training(self, root: Any, model: Any) -> None:
         """Called before fairseq loads a checkpoint and the training data."""
@@ -191,8 +195,7 @@ class ContextTranslationTask(TranslationTask):
         training.check_starting_point(root.checkpoint, model, self.identity, self.cfg.context is not None, root)
         checks.about_idle_flags(root, self.identity)
         training.check_disk_space(root.checkpoint, model)
-        self._trains = True
-        self._sampling_seed = root.common.seed if self.cfg.sample_context else None
+        self._training_seed = root.common.seed
 
     def amend_checkpoint(self, state: dict[str, Any]) -> None:
         """Called before a checkpoint is written, to take out the flags that concern only this run."""

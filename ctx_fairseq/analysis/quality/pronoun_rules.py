@@ -103,6 +103,10 @@ class PronounRules:
         if undefined:
             raise KeyError(min(undefined))
 
+    def finds(self, source: str) -> bool:
+        """Whether ``source`` has the pronoun."""
+        return bool(self._pronoun.search(source))
+
     def classify(self, source: str, reference: str) -> list[Occurrence]:
         """Each occurrence in ``source``, in order. A word of the reference stands for one occurrence at most."""
         matches = list(self._pronoun.finditer(source))

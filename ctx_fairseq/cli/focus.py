@@ -1,0 +1,63 @@
+"""``ctx-fairseq focus``: mark the training units that need context, for ``fairseq-train --focus``."""
+
+import argparse
+from collections import Counter
+
+import ctx_fairseq
+from ctx_preprocessing.errors import InputError
+
+from ..analysis.quality.pronoun_rules import rules_for
+from ..analysis.tabular import printable
+from ..data.focus import write_marks
+from ..data.folder import DataFolder
+from ..identity import require_same_symbols
+from ..marking import Mark, TrainingText, mark_by_gain, mark_by_rules
+
+_DEFAULT_PERCENT = 2.0
+_EXAMPLES = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a data folder; the marks become one more file in it")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either(
+        "--pronoun-rules", metavar="JSON", action="append", default=[], help="(default: the pair's); may be repeated"
+    )
+    either("--cxmi", metavar="CKPT", help="mark by this model's gain from true over shuffled context, without rules")
+    add("--top", metavar="PERCENT", type=float, help=f"of the units, with --cxmi (default: {_DEFAULT_PERCENT:g})")
+    add("--seed", type=int, default=1, help="of the shuffled context (default: %(default)s)")
+    add("-s", "--source-lang", metavar="LANG", help="default: as in the folder")
+    add("-t", "--target-lang", metavar="LANG", help="default: as in the folder")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.top is not None and not args.cxmi:
+        raise InputError("--top goes with --cxmi")
+    folder = DataFolder(args.data, args.source_lang, args.target_lang)
+    corpus = TrainingText(folder)
+    marks, method = _by_gain(args, corpus) if args.cxmi else _by_rules(args, corpus)
+    if not marks:
+        raise InputError(f"{args.data}: no unit is marked by {method}")
+    write_marks(folder.marks_path("train"), [mark.unit for mark in marks], len(corpus), method)
+
+    print(f"Marked {len(marks):,} of {len(corpus):,} training units by {method}")
+    reasons = Counter(mark.reason for mark in marks).most_common(10)
+    print(printable("Most often for " + ", ".join(f"{reason} ({count:,})" for reason, count in reasons)))
+    for unit, _ in marks[:: -(-len(marks) // _EXAMPLES)]:
+        before = "" if unit in corpus.split.doc_starts else f"({corpus.text(0, unit - 1)}) "
+        print(f"\n  {printable(before + corpus.text(0, unit))}\n  {printable(corpus.text(1, unit))}")
+
+
+def _by_rules(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark], str]:
+    languages = corpus.lexicon.source_lang, corpus.lexicon.target_lang
+    rule_sets = rules_for(*languages, args.pronoun_rules)
+    if not rule_sets:
+        raise InputError(f"there are no pronoun rules for {'-'.join(languages)}; pass --pronoun-rules, or --cxmi")
+    return mark_by_rules(corpus, rule_sets), f"the rules for {', '.join(rules.name for rules in rule_sets)}"
+
+
+def _by_gain(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark], str]:
+    model = ctx_fairseq.Translator.load(args.cxmi)
+    require_same_symbols(model.task.lexicon, corpus.lexicon, f"{args.cxmi} and {args.data}")
+    return mark_by_gain(corpus, model, _DEFAULT_PERCENT if args.top is None else args.top, args.seed), "P-CXMI"

@@ -1,0 +1,117 @@
+"""Finding the training units that need context: by pronoun rules, or by what a model gains from context."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ctx_preprocessing.errors import InputError
+
+from .analysis.context_use.shuffling import draw_donors
+from .analysis.inputs.corpus import EvaluationSet
+from .analysis.progress import progress
+from .analysis.quality.pronoun_rules import PronounRules
+from .data.folder import DataFolder
+from .data.text_windows import text_windows
+from .data.vocabulary import Tokens, Vocabulary
+
+if TYPE_CHECKING:
+    from .translator import Translator
+
+_CHUNK = 1000  # units that are scored together
+
+
+class Mark(NamedTuple):
+    unit: int
+    reason: str  # the pronoun's translation, or the piece that gains most
+
+
+class TrainingText:
+    """A folder's training split, read back as pieces or as text. Side 0 is the source, and 1 the target."""
+
+    def __init__(self, folder: DataFolder) -> None:
+        self.name, self.lexicon, self.split = str(folder.path), folder.lexicon, folder.split("train")
+        if self.split.target is None:
+            raise InputError(f"{folder.path}: the training split has no target side")
+        self.sides = self.split.source, self.split.target
+        self._vocabularies = Vocabulary(self.lexicon.source_symbols), Vocabulary(self.lexicon.target_symbols)
+        self._tokenizations = self.lexicon.source_pipeline, self.lexicon.target_pipeline
+
+    def __len__(self) -> int:
+        return len(self.split.source)
+
+    def pieces(self, side: int, unit: int) -> list[str]:
+        return self._vocabularies[side].pieces(Tokens(self.sides[side].ids(unit)[:-1], {}))
+
+    def text(self, side: int, unit: int) -> str:
+        tokenization, pieces = self._tokenizations[side], self.pieces(side, unit)
+        return tokenization.decode(pieces) if tokenization else " ".join(pieces)
+
+
+def mark_by_rules(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> list[Mark]:
+    """The units with an earlier one and a pronoun whose translation the rules could swap for another.
+
+    A model guesses a pronoun's commonest translation without any context. So of that one, a sample is kept that is
+    no larger than all the others together.
+    """
+    if corpus.lexicon.source_pipeline is None:
+        raise InputError(f"{corpus.name} has no tokenizer to give its text back, which pronoun rules need; use --cxmi")
+    found: list[dict[str, list[int]]] = [defaultdict(list) for _ in rule_sets]
+    for unit in _with_a_pronoun(corpus, rule_sets):
+        source, reference = corpus.text(0, unit), corpus.text(1, unit)
+        for rules, by_translation in zip(rule_sets, found, strict=True):
+            for occurrence in rules.classify(source, reference):
+                if rules.wrong_variants(occurrence, source, reference):
+                    by_translation[f"{rules.name}: {occurrence.translation}"].append(unit)
+    marks: dict[int, str] = {}
+    for by_translation in filter(None, found):
+        commonest, *others = sorted(by_translation.values(), key=len, reverse=True)
+        if 0 < (most := sum(map(len, others))) < len(commonest):
+            commonest[:] = random.Random(1).sample(commonest, most)
+        marks.update({unit: reason for reason, units in by_translation.items() for unit in units})
+    return [Mark(*mark) for mark in sorted(marks.items())]
+
+
+def _with_a_pronoun(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> list[int]:
+    """The units, other than a document's first, in which some piece is one of the pronouns. No text is made yet."""
+    tokenization = corpus.lexicon.source_pipeline
+    assert tokenization is not None
+    words = (tokenization.words([symbol])[0][1] for symbol in corpus.lexicon.source_symbols)
+    forms = ((word, word.capitalize()) for word in words)  # a truecaser has taken the first word's capital away
+    is_pronoun = np.array([any(rules.finds(form) for rules in rule_sets for form in both) for both in forms])
+    starts, source = set(corpus.split.doc_starts.tolist()), corpus.split.source
+    units = progress(range(len(corpus)), "finding pronouns", "units")
+    return [unit for unit in units if is_pronoun[source.ids(unit)].any() and unit not in starts]
+
+
+def mark_by_gain(corpus: TrainingText, model: "Translator", percent: float, seed: int = 1) -> list[Mark]:
+    """The ``percent`` of units in which one target piece gains most from true over shuffled context (P-CXMI).
+
+    The best come first.
+    """
+    window, framing, split = model.window, model.decoder.framing, corpus.split
+    if not window.has_context:
+        raise InputError("--cxmi needs a model that reads context, and this one is 1+1")
+    if not 0 < percent <= 100:
+        raise InputError(f"--top {percent:g}: must be above 0 and at most 100")
+    fits = (corpus.sides[0].sizes <= framing.max_source_unit) & (corpus.sides[1].sizes <= framing.max_target)
+    units = np.flatnonzero(fits).tolist()
+    docs = np.searchsorted(split.doc_starts, units, side="right").tolist()
+    speakers = [] if split.speakers is None else [str(number or "") for number in split.speakers[units]]
+    sources, targets = ([corpus.pieces(side, unit) for unit in units] for side in (0, 1))
+    windows = text_windows(window, docs, sources, targets, speakers)
+    donors = draw_donors(EvaluationSet(corpus.name, docs, units), window.source - 1, seed, window.following)
+
+    gains = []
+    with_context = [row for row, donor in enumerate(donors) if donor != row and targets[row]]
+    for start in progress(range(0, len(with_context), _CHUNK), "scoring", "thousand units"):
+        rows = with_context[start : start + _CHUNK]
+        true = model.score([windows[row] for row in rows])
+        shuffled = model.score([windows[row].in_context_of(windows[donors[row]]) for row in rows])
+        for row, one, other in zip(rows, true, shuffled, strict=True):
+            by_piece = np.subtract(one.log_probs, other.log_probs)[:-1]
+            gains.append((by_piece.max(), Mark(units[row], one.tokens[by_piece.argmax()])))
+    gains.sort(key=lambda gain: -gain[0])
+    return [mark for _, mark in gains[: max(round(len(corpus) * percent / 100), 1)]]

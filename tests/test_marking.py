@@ -1,0 +1,97 @@
+"""``ctx-fairseq focus`` and ``fairseq-train --focus``."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from ctx_fairseq.data.focus import Focus
+from ctx_fairseq.data.folder import DataFolder
+from ctx_fairseq.demo.dialogues import NOUNS
+from ctx_fairseq.marking import TrainingText
+from ctx_fairseq.tasks.context_translation import ContextTranslationTask
+from ctx_fairseq.translator import Translator, UnitScore
+from ctx_preprocessing.errors import InputError
+from support.programs import ours, parameters, train, write_lines
+
+
+@pytest.fixture
+def small(corpus, data):
+    """A folder with the vocabulary of `data`, and five dialogues to train on."""
+    ours(f"prepare --like {data} --train {corpus}/test --valid {corpus}/valid --out small")
+    return "small"
+
+
+def marked(folder):
+    return json.loads(next(Path(folder).glob("*.focus.json")).read_text())["marked"]
+
+
+def test_rules_mark_ambiguous_pronouns_and_thin_out_the_commonest_translation(command):
+    pairs = [("I see it.", "Ich sehe ihn."), ("Yes.", "Ja."), ("I like it.", "Ich mag ihn.")]
+    pairs += [("He likes it.", "Er mag ihn."), *[("I like it.", "Ich mag es.")] * 5]
+    for side, lang in enumerate(("en", "de")):
+        write_lines(f"train.{lang}", (pair[side] for pair in pairs * 3))
+    write_lines("train.docids", (str(doc) for doc in range(3) for _ in pairs))
+    command("prepare -s en -t de --train train --bpe-merges 100 --out data")
+    printed = command("focus data")
+    assert Counter(pairs[unit % len(pairs)][1] for unit in marked("data")) == {"Ich mag ihn.": 3, "Ich mag es.": 3}
+    assert "Marked 6 of 27" in printed and "(Yes.) I like it." in printed
+
+
+def test_a_models_gain_finds_the_same_units_as_the_rules(small, checkpoint, monkeypatch):
+    ours(f"focus {small}")
+    by_rules, text = marked(small), TrainingText(DataFolder(small))
+    assert by_rules == [unit for unit in range(len(text)) if "sie" in text.pieces(0, unit)]
+    true_windows = [[text.pieces(0, unit - 1), text.pieces(0, unit)] for unit in range(1, len(text))]
+
+    def score(model, windows, real=Translator.score):
+        """A pronoun is sure after its true context, and nothing else depends on context."""
+        return [
+            UnitScore(tokens, [-(token in NOUNS and window.source not in true_windows) for token in tokens])
+            for window, (tokens, _) in zip(windows, real(model, windows), strict=True)
+        ]
+
+    monkeypatch.setattr(Translator, "score", score)
+    ours(f"focus {small} --cxmi {checkpoint('2+1')} --top 20")
+    assert len(marked(small)) == 7 and set(marked(small)) <= set(by_rules)
+
+
+@pytest.mark.parametrize("share", [0.25, 1])
+def test_an_epoch_has_its_share_of_marked_units_each_as_often_as_the_others(share):
+    focus = Focus(np.array([3, 50, 51]), share, seed=1)
+    counts = Counter(focus.draw(120, epoch=1).tolist())
+    assert [counts.pop(unit) for unit in (3, 50, 51)] == [share * 40] * 3
+    assert len(counts) == counts.total() == 120 * (1 - share)
+    assert focus.draw(120, 1).tolist() == focus.draw(120, 1).tolist() != focus.draw(120, 2).tolist()
+
+
+def test_training_draws_by_the_marks_and_resumes_exactly(small, monkeypatch):
+    ours(f"focus {small}")
+    seen, step = [], ContextTranslationTask.train_step
+
+    def record(task, sample, *args, **kwargs):
+        seen.extend(sample["id"].tolist())
+        return step(task, sample, *args, **kwargs)
+
+    monkeypatch.setattr(ContextTranslationTask, "train_step", record)
+    flags = "--context 2+2 --focus 0.8 --batch-size 8"  # 35 units make an epoch of five updates
+    unbroken = parameters(train(small, "unbroken", flags, 12))
+    assert sum(unit in marked(small) for unit in seen[:35]) == 28 and sorted(seen[:35]) != sorted(seen[35:70])
+    train(small, "broken", flags, 7)
+    torch.testing.assert_close(parameters(train(small, "broken", flags, 12)), unbroken, rtol=0, atol=0)
+
+
+def test_mistakes_are_named(small, data, checkpoint, command):
+    with pytest.raises(InputError, match="has none; run ctx-fairseq focus small"):
+        train(small, "model", "--focus 0.5")
+    assert "this one is 1+1" in command(f"focus {small} --cxmi {checkpoint('1+1')}", fails=True)
+    assert "--top goes with --cxmi" in command(f"focus {small} --top 5", fails=True)
+    ours(f"focus {small}")
+    shutil.copytree(data, "other")
+    shutil.copy(next(Path(small).glob("*.focus.json")), "other")
+    with pytest.raises(InputError, match="made for other text"):
+        train("other", "model", "--focus 0.5")
