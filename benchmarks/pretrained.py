@@ -53,16 +53,11 @@ def run(args: argparse.Namespace) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     model = Path(args.model).resolve() if Path(args.model).exists() else args.model
     if not (folder / "data").exists():
-        importing = [
-            "ctx-fairseq",
-            "import",
-            model,
-            *["-s", "en", "-t", "de", "--context", "2+2", "--context-marker", "none", "-o", "model.pt"],
-        ]
-        measure(importing, folder)
-        measure(
-            [*["ctx-fairseq", "prepare", "--like", "model.pt", "--out", "data", "--train"], args.corpus.resolve() / "valid"], folder
-        )
+        for command, path in (
+            ("ctx-fairseq import -s en -t de --context 2+2 --context-marker none -o model.pt", model),
+            ("ctx-fairseq prepare --like model.pt --out data --train", args.corpus.resolve() / "valid"),
+        ):
+            measure([*command.split(), path], folder)
     for part in args.parts:
         print(flush=True)
         PARTS[part](folder, args)

@@ -83,7 +83,7 @@ class Tree:
 
 
 def force(decoder: "Decoder", tokens: Tensor, source: "Encoding") -> tuple[Tensor, Tensor]:
-    """Read whole rows of ``tokens`` [B,T]: the final states [B,T,D] and the attention [B,T,S]. Padding costs nothing."""
+    """Read whole rows of ``tokens`` [B,T]: the final states [B,T,D] and the attention [B,T,S]. Padding is skipped."""
     length, rows = tokens.size(1), torch.arange(len(tokens), device=tokens.device)
     is_real = tokens.ne(PAD)
     is_real[:, 0] = True  # T5 and Marian start with <pad>
