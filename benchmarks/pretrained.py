@@ -32,7 +32,7 @@ Translate = Callable[[list[str]], list[str]]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--corpus", metavar="FOLDER", type=Path, required=True, help="holds valid and test, in .en and .de")
+    add("--corpus", metavar="FOLDER", type=Path, required=True, help="holds train and test, in .en and .de")
     add("--model", default="google-t5/t5-small", help="a T5 model (default: %(default)s)")
     add("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="what to measure (default: all)")
     add("--units", type=positive, default=400, help="test units to translate (default: %(default)s)")
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     if not (folder / "data").exists():
         for command, path in (
             ("ctx-fairseq import -s en -t de --context 2+2 --context-marker none -o model.pt", model),
-            ("ctx-fairseq prepare --like model.pt --out data --train", args.corpus.resolve() / "valid"),
+            ("ctx-fairseq prepare --like model.pt --out data --train", args.corpus.resolve() / "train"),
         ):
             measure([*command.split(), path], folder)
     for part in args.parts:
@@ -145,7 +145,7 @@ def training(folder: Path, args: argparse.Namespace) -> None:
             ours = Training(system, folder / "data", languages)
             ours.model.load_state_dict(dict(state["model"]))
             epoch = ours.batches("train", max_tokens=1000)
-            samples = ours.samples("train", [epoch[len(epoch) * eighths // 8] for eighths in (1, 3, 5, 7)])
+            samples = ours.samples("train", [epoch[len(epoch) * eighths // 8] for eighths in (1, 4, 7)])
             jobs[system.name] = ours.timer(samples)
     identity, numbering = identity_of(state, folder), Origin.from_json(state["cfg"].model.origin).source
     assert identity is not None

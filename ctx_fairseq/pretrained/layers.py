@@ -45,12 +45,25 @@ def _forget_packed(layer: PackedLinear, *_: Any) -> None:
     layer.packed = {}
 
 
-def use_packed_products(stack: nn.Module, arithmetic: Arithmetic) -> None:
-    """Replace the linear layers. The parameters and their names stay."""
+class QuickDropout(nn.Dropout):
+    """Takes four decisions from each random number. torch draws one for each element, which is slow on a CPU."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and x.is_cpu and 0 < self.p < 1):
+            return super().forward(x)
+        numbers = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        noise = numbers.view(torch.int16)[: x.numel()].view(x.shape).float()
+        return x * noise.ge_((self.p - 0.5) * 2**16).div_(1 - self.p).to(x.dtype)
+
+
+def use_fast_layers(stack: nn.Module, arithmetic: Arithmetic) -> None:
+    """Replace the linear and dropout layers. The parameters and their names stay."""
     for module in list(stack.modules()):
         for name, layer in module.named_children():
             if isinstance(layer, nn.Linear):
                 setattr(module, name, PackedLinear(layer.weight, layer.bias, arithmetic))
+            elif isinstance(layer, nn.Dropout):
+                setattr(module, name, QuickDropout(layer.p))
 
 
 class Attention(NamedTuple):

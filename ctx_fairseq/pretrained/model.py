@@ -19,7 +19,7 @@ from ..models.arithmetic import Arithmetic
 from ..models.fast.output import output_loss
 from ..models.objective import Objective
 from .fast import FastStepper, force
-from .layers import PackedLinear, checked_attention_layer, use_packed_products
+from .layers import PackedLinear, checked_attention_layer, use_fast_layers
 from .library import empty_model
 from .origin import NO_ROW, TABLES, Origin, new_rows
 
@@ -146,7 +146,7 @@ class PretrainedModel(FairseqEncoderDecoderModel):
         origin, arithmetic = Origin.from_json(cfg.origin), Arithmetic()
         source, target = task.source_dictionary, task.target_dictionary
         model = empty_model(_our_config(origin, len(source), len(target), cfg.dropout))
-        use_packed_products(model, arithmetic)
+        use_fast_layers(model, arithmetic)
 
         table = model.get_decoder().embed_tokens.weight
         bias = nn.Parameter(torch.zeros(len(target)), requires_grad=False)  # fixed in transformers too

@@ -7,6 +7,7 @@ from ctx_fairseq import Translator
 from ctx_fairseq.data.vocabulary import PAD
 from ctx_fairseq.models.objective import Objective
 from ctx_fairseq.pretrained.exporting import export_pretrained
+from ctx_fairseq.pretrained.layers import QuickDropout
 from support.pretrained import ENGLISH, FAMILIES, GERMAN, Reference
 
 REAL = [pytest.param(name, marks=pytest.mark.weights) for name in ("google-t5/t5-small", "google/flan-t5-small")]
@@ -111,3 +112,10 @@ def test_packed_weights_are_not_used_after_an_update(model):
 def test_bf16_is_near_fp32(imported):
     exact, rounded = (scores(Translator.load(imported("marian"), precision=p, cpu=True))[0] for p in ("fp32", "bf16"))
     assert rounded != exact and rounded == pytest.approx(exact, abs=0.3)
+
+
+def test_quick_dropout_drops_its_share_everywhere_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = QuickDropout(0.3)(torch.ones(20001, 4))
+    assert dropped.eq(0).float().mean(dim=0).tolist() == pytest.approx([0.3] * 4, abs=0.015)
+    assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.7])
