@@ -68,7 +68,7 @@ def kernel(twin: Callable[Arguments, None]) -> Callable[Arguments, None]:
 
     @functools.wraps(twin)
     def run(*arguments: Any) -> None:
-        if serves(arguments[0]):
+        if serves(arguments[0]) and hasattr(library, twin.__name__):  # a build may be older than the source
             call(twin.__name__, *arguments)
         else:
             twin(*arguments)  # type: ignore[call-arg]

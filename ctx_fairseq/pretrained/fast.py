@@ -6,24 +6,20 @@ through the list of its ancestors. So reordering a beam copies no state, and a s
 of the source's keys and values.
 """
 
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor
 
 from ..data.vocabulary import PAD
 from ..kernels.heads import attend_heads
-from .layers import Attention, Step, layout_of
-
-if TYPE_CHECKING:
-    from .model import Decoder, Encoding
+from .encoder import Encoding
+from .layers import Attention, Layout, Step
 
 
 class Tree:
     """The keys and values of a batch's sources and of the target nodes so far. Nodes are numbered as they come."""
 
-    def __init__(self, decoder: "Decoder", source: "Encoding") -> None:
-        self.layout, self.attention_layer = layout_of(decoder.stack), decoder.attention_layer
+    def __init__(self, layout: Layout, attention_layer: int, source: Encoding) -> None:
+        self.layout, self.attention_layer = layout, attention_layer
         states = source.states[source.real]
         self.source_nodes = torch.where(source.real, source.real.flatten().cumsum(0).view_as(source.real) - 1, -1)
         self.sources = [(layer.cross.key(states), layer.cross.value(states)) for layer in self.layout.layers]
@@ -82,7 +78,7 @@ class Tree:
         return part.output(mixed.to(x.dtype))
 
 
-def force(decoder: "Decoder", tokens: Tensor, source: "Encoding") -> tuple[Tensor, Tensor]:
+def force(tree: Tree, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]:
     """Read whole rows of ``tokens`` [B,T]: the final states [B,T,D] and the attention [B,T,S]. Padding is skipped."""
     length, rows = tokens.size(1), torch.arange(len(tokens), device=tokens.device)
     is_real = tokens.ne(PAD)
@@ -101,27 +97,26 @@ def force(decoder: "Decoder", tokens: Tensor, source: "Encoding") -> tuple[Tenso
     row, position = first // length, first % length
     earlier = position[:, None] - torch.arange(length, device=tokens.device)
     lineage = torch.where(earlier >= 0, nodes[row[:, None], earlier], -1)
-    states, attention = Tree(decoder, source).grow(tokens[row, position], lineage, source.sentences[row])
+    states, attention = tree.grow(tokens[row, position], lineage, source.sentences[row])
     return states[nodes], attention[nodes]
 
 
 class FastStepper:
     """Holds K hypotheses for each of B sentences, behind the interface of `models.stepper.PlainStepper`."""
 
-    @torch.no_grad()
-    def __init__(self, decoder: "Decoder", source: "Encoding") -> None:
-        self.decoder, self.source, self.tree = decoder, source, Tree(decoder, source)
+    def __init__(self, tree: Tree, source: Encoding, start: list[int], output_layer: Step) -> None:
+        self.tree, self.source, self.start, self.output_layer = tree, source, start, output_layer
         self.lineage = source.sentences.new_empty(len(source.sentences), 1, 0)  # [B,K,steps]
 
     @torch.no_grad()
     def step(self, tokens: Tensor, predict: bool = True) -> tuple[Tensor | None, Tensor]:
         if self.lineage.size(2) == 0:  # the model's own start takes the place of </s>
-            *unseen, last = (torch.full_like(tokens, token) for token in self.decoder.start)
+            *unseen, last = (torch.full_like(tokens, token) for token in self.start)
             for tokens in unseen:
                 self._read(tokens)
             tokens = last
         states, attention = self._read(tokens)
-        return self.decoder.output_layer(states).float() if predict else None, self.source.aligned(attention)
+        return self.output_layer(states).float() if predict else None, self.source.aligned(attention)
 
     def _read(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         nodes = self.tree.size + torch.arange(tokens.numel(), device=tokens.device).view(*tokens.shape, 1)

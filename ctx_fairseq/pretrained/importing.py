@@ -23,7 +23,7 @@ from ..identity import Identity
 from .languages import directions, family_of, language_tags
 from .layers import checked_attention_layer
 from .library import MODEL_CLASSES, model_class, quiet, require_transformers
-from .model import check_window, position_limits
+from .model import check_window
 from .origin import NO_ROW, OUTPUT_BIAS, OUTPUT_TABLE, SOURCE_TABLE, TARGET_TABLE, Numbering, Origin
 
 _FAMILIES = "T5, Marian (OPUS-MT), mBART, M2M-100 and NLLB"
@@ -81,7 +81,7 @@ def import_pretrained(
         source_suffix=[source_symbols.index(token) for token in framed.source_suffix],
         tokenizer_bytes=len(parameters["tokenizer_files"]),
     )
-    max_source, max_target = position_limits(origin)
+    max_source, max_target = origin.position_limits()
     flags = {"_name": "ctx_pretrained", "origin": origin.to_json(), "attention_layer": attention_layer}
     return new_checkpoint(Identity(window, lexicon, max_source=max_source, max_target=max_target), flags, parameters)
 

@@ -1,16 +1,17 @@
 """``--arch ctx_pretrained``: transformers' encoder and decoder, behind fairseq's interface and with our ids."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
 
 import torch
 from fairseq.data import Dictionary
 from fairseq.dataclass import FairseqDataclass
-from fairseq.models import FairseqDecoder, FairseqEncoder, FairseqEncoderDecoderModel, register_model
+from fairseq.models import FairseqDecoder, FairseqEncoderDecoderModel, register_model
 from torch import Tensor, nn
 
 from ctx_preprocessing.errors import InputError
 
+from ..checkpoints import read_checkpoint, starting_point
 from ..data.lexicon import EOS
 from ..data.vocabulary import BOS, PAD
 from ..data.windows import Window
@@ -18,13 +19,13 @@ from ..flags import flag
 from ..models.arithmetic import Arithmetic
 from ..models.fast.output import output_loss
 from ..models.objective import Objective
-from .fast import FastStepper, force
-from .layers import PackedLinear, checked_attention_layer, use_fast_layers
+from .encoder import Encoder, Encoding
+from .fast import FastStepper, Tree, force
+from .layers import PackedLinear, checked_attention_layer, layout_of, use_fast_layers
 from .library import empty_model
 from .origin import NO_ROW, TABLES, Origin, new_rows
 
 _CLOSED = -1000.0  # a logit whose probability is 0 in any precision; -inf would break label smoothing
-_T5_POSITIONS = 512  # its positions are relative, but it was trained on no more
 
 
 @dataclass
@@ -37,54 +38,6 @@ class PretrainedConfig(FairseqDataclass):
     origin: str = flag("", "describes the imported model; it is read from the checkpoint, so leave it out")
 
 
-class Encoding(NamedTuple):
-    """E encoded sources, padded on the right, for a batch of B rows that may share them."""
-
-    states: Tensor  # [E,S',D], where S' counts the model's tokens after </s> too
-    real: Tensor  # [E,S'] False on padding
-    columns: Tensor  # [E,S'] each position's column in the batch's tokens; what follows </s> has the column of </s>
-    width: int  # S, the columns of the batch's tokens
-    sentences: Tensor  # [B] each row's source
-
-    def select(self, rows: Tensor) -> "Encoding":
-        return self._replace(sentences=self.sentences[rows])
-
-    def aligned(self, attention: Tensor) -> Tensor:
-        """Attention [B,T,S'] to the states, as attention [B,T,S] to the batch's tokens."""
-        columns = self.columns[self.sentences, None].expand_as(attention)
-        return attention.new_zeros(*attention.shape[:2], self.width).scatter_add_(2, columns, attention)
-
-
-class Encoder(FairseqEncoder):
-    def __init__(self, stack: Any, origin: Origin, dictionary: Dictionary) -> None:
-        super().__init__(dictionary)
-        table, self.stack = stack.embed_tokens, stack
-        del stack.embed_tokens  # --segment-embeddings must find it here
-        self.embed_tokens = nn.Embedding.from_pretrained(table.weight, freeze=False, padding_idx=table.padding_idx)
-        self.scale = getattr(table, "embed_scale", getattr(stack, "embed_scale", 1.0))
-        self.suffix, self.limit = origin.source_suffix, position_limits(origin)[0]
-
-    def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None) -> Encoding:
-        """``src_tokens`` [B,S] may be padded on either side."""
-        (count, width), is_token = src_tokens.shape, src_tokens.ne(PAD)
-        lengths, starts = is_token.sum(dim=1, keepdim=True), is_token.byte().argmax(dim=1, keepdim=True)
-        rows = torch.arange(count, device=src_tokens.device)
-        positions = torch.arange(int(lengths.max()) + len(self.suffix), device=src_tokens.device)
-        columns = starts + torch.minimum(positions, lengths - 1)
-        embedded = self.embed_tokens(src_tokens)[rows[:, None], columns]
-        for offset, token in enumerate(self.suffix):
-            embedded[rows, lengths[:, 0] + offset] = self.embed_tokens.weight[token]
-        real = positions < lengths + len(self.suffix)
-        states = self.stack(inputs_embeds=embedded * self.scale, attention_mask=real).last_hidden_state
-        return Encoding(states, real, columns, width, rows)
-
-    def reorder_encoder_out(self, encoder_out: Encoding, new_order: Tensor) -> Encoding:
-        return encoder_out.select(new_order)
-
-    def max_positions(self) -> int:
-        return self.limit
-
-
 class Decoder(FairseqDecoder):
     closed: Tensor
     attention_layer: int
@@ -93,7 +46,7 @@ class Decoder(FairseqDecoder):
         """An id without one of ``rows`` in transformers' model is closed: it takes no part in the softmax."""
         super().__init__(dictionary)
         self.stack, self.output_projection = stack, output
-        self.start, self.limit = origin.decoder_start, position_limits(origin)[1]
+        self.start, self.limit = origin.decoder_start, origin.position_limits()[1]
         self.scale = stack.config.d_model**-0.5 if getattr(stack.config, "scale_decoder_outputs", False) else 1.0
         self.register_buffer("closed", (rows == NO_ROW) * _CLOSED, persistent=False)
 
@@ -104,7 +57,7 @@ class Decoder(FairseqDecoder):
         if self.training or torch.is_grad_enabled() or self.output_projection.arithmetic.plain:
             states, attention = self._transformers_forward(tokens, encoder_out)
         else:
-            states, attention = force(self, tokens, encoder_out)
+            states, attention = force(self.tree(encoder_out), tokens, encoder_out)
         return states[:, own], {"attn": [encoder_out.aligned(attention[:, own])]}
 
     def _transformers_forward(self, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]:
@@ -116,6 +69,9 @@ class Decoder(FairseqDecoder):
             output_attentions=True,
         )
         return output.last_hidden_state, output.cross_attentions[self.attention_layer - 1].mean(dim=1)
+
+    def tree(self, source: Encoding) -> Tree:
+        return Tree(layout_of(self.stack), self.attention_layer, source)
 
     def output_bias(self) -> Tensor:
         return self.closed + self.output_projection.bias
@@ -189,9 +145,11 @@ class PretrainedModel(FairseqEncoderDecoderModel):
             return objective.loss(decoder.output_layer(features).float().log_softmax(dim=-1))
         return output_loss(features * decoder.scale, weight, decoder.output_bias(), objective, dtype)
 
+    @torch.no_grad()
     def start_search(self, net_input: dict[str, Tensor]) -> FastStepper:
         """Encode a batch, and return the decoder's state before its first step."""
-        return FastStepper(self.decoder, self.encoder(net_input["src_tokens"]))
+        decoder, source = self.decoder, self.encoder(net_input["src_tokens"])
+        return FastStepper(decoder.tree(source), source, decoder.start, decoder.output_layer)
 
     def upgrade_state_dict_named(self, state_dict: dict[str, Tensor], name: str) -> None:
         """Draw rows for the markers that a checkpoint lacks. The task would make them all zero, and so all alike."""
@@ -205,12 +163,6 @@ class PretrainedModel(FairseqEncoderDecoderModel):
 def check_window(window: Window) -> None:
     if window.marker == "prefix":
         raise InputError("--context-marker prefix would double a pretrained model's vocabulary; choose break or none")
-
-
-def position_limits(origin: Origin) -> tuple[int, int]:
-    """The most source and target tokens in a window, leaving room for those that the model adds."""
-    positions = origin.config.get("max_position_embeddings", _T5_POSITIONS)
-    return positions - len(origin.source_suffix), positions - len(origin.decoder_start) + 1
 
 
 def _our_config(origin: Origin, source_ids: int, target_ids: int, dropout: float | None) -> dict[str, Any]:
@@ -227,7 +179,6 @@ def _our_config(origin: Origin, source_ids: int, target_ids: int, dropout: float
 
 def _inherit_origin(cfg: Any, root: Any) -> None:
     """Take the architecture from the checkpoint that training starts from, and have new checkpoints store it too."""
-    from ..checkpoints import read_checkpoint, starting_point
 
     path = starting_point(root.checkpoint)[0]
     if path is None:

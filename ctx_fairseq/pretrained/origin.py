@@ -14,6 +14,7 @@ from ..data.lexicon import SPECIAL_SYMBOLS
 from ..identity import Identity
 
 NO_ROW = -1
+_T5_POSITIONS = 512  # its positions are relative, but it was trained on no more
 
 # The tables with a row for each id, by their names in a checkpoint. Up to three of them are one tensor.
 SOURCE_TABLE, TARGET_TABLE = "encoder.embed_tokens.weight", "decoder.stack.embed_tokens.weight"
@@ -77,6 +78,11 @@ class Origin:
     decoder_start: list[int]  # what the decoder reads in place of fairseq's first </s>
     source_suffix: list[int]  # what the encoder reads after the source's </s>
     tokenizer_bytes: int  # the size of the zipped tokenizer files, which lie among the parameters
+
+    def position_limits(self) -> tuple[int, int]:
+        """The most source and target tokens in a window, leaving room for those that the model adds."""
+        positions = self.config.get("max_position_embeddings", _T5_POSITIONS)
+        return positions - len(self.source_suffix), positions - len(self.decoder_start) + 1
 
     def to_json(self) -> str:
         """``$`` is escaped, since fairseq's configuration would take ``${...}`` for a reference to another flag."""

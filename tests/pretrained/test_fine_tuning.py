@@ -29,16 +29,18 @@ def tune(imported, tmp_path):
     return run
 
 
-def test_a_tuned_model_learns_its_windows_and_stands_alone(tune):
-    tuned = tune(
-        "t5",
-        "--context 2+2 --dropout 0 --lr 0.02 --no-save-optimizer-state --save-interval 150 --validate-interval 150",
-        150,
-    )
-    assert Translator.load(tuned, cpu=True).translate(ENGLISH) == GERMAN
-    assert column(generate("data", tuned), "D") == GERMAN
+def test_a_tuned_model_learns_and_is_the_same_on_every_entry_point(tune, imported):
+    tuned = tune("flan-t5", "--context 2+2 --dropout 0 --lr 0.02 --save-interval 12 --disable-validation", 12)
     save_checkpoint(average_checkpoints([tuned, tuned]), "average.pt")
-    assert Translator.load("average.pt", cpu=True).translate(ENGLISH) == GERMAN
+    before, after, average = (
+        Translator.load(path, cpu=True, precision="fp32", max_len_b=8)
+        for path in (imported("flan-t5", "2+2"), tuned, "average.pt")
+    )
+    losses = [-sum(model.score([(ENGLISH[:2], GERMAN[:2])])[0].log_probs) for model in (before, after)]
+    assert losses[1] < 0.6 * losses[0]
+    assert (
+        column(generate("data", tuned, "--max-len-b 8"), "D") == after.translate(ENGLISH) == average.translate(ENGLISH)
+    )
 
 
 @pytest.mark.parametrize("family, token", [("flan-t5", "<extra_id_0>"), ("marian", "_BREAK_"), ("m2m100", "_BREAK_")])

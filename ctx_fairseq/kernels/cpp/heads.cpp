@@ -37,7 +37,9 @@ EXPORT void attend_heads(int threads, Floats queries, Floats keys, Floats values
         for (long j = 0; j < count; j++)
             for (long head = 0; head < heads; head++) {
                 float *to = out[row] + head * size, *value = values[seen[j]] + head * size, a = alpha[head][j];
-                each(size, [&](long i, auto lanes) { lanes.store(to + i, lanes.load(to + i) + a * lanes.load(value + i)); });
+                each(size, [&](long i, auto lanes) {
+                    lanes.store(to + i, lanes.load(to + i) + a * lanes.load(value + i));
+                });
             }
     });
 }
