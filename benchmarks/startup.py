@@ -24,9 +24,10 @@ DOCUMENT_UNITS = 800
 
 STOCK, OURS = "translation, plain pairs", "context_translation, 2+2"
 TASKS = {STOCK: "--task translation", OURS: "--user-dir ctx_fairseq --task context_translation --context 2+2"}
+TASKS[f"{OURS}, --following 1"] = f"{TASKS[OURS]} --following 1"
 # The same small model for both, so that the time is the data's.
 TRAINING = (
-    "fairseq-train . --cpu --arch lstm --encoder-embed-dim 16 --decoder-embed-dim 16 --decoder-out-embed-dim 16"
+    ". --cpu --arch lstm --encoder-embed-dim 16 --decoder-embed-dim 16 --decoder-out-embed-dim 16"
     " --optimizer adam --max-tokens 2000 --disable-validation --no-save --log-format simple --log-interval 1"
 )
 
@@ -40,15 +41,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        _write_folder(Path(scratch), args.synthetic_units)
-        jobs = {name: partial(_first_update, flags, Path(scratch), args.threads) for name, flags in TASKS.items()}
+        write_folder(Path(scratch), args.synthetic_units)
+        jobs = {name: partial(first_update, flags, Path(scratch), args.threads) for name, flags in TASKS.items()}
         seconds = take_turns(jobs, args.repeats)
-    print_table([[name, spread(values, "{:.1f} s")] for name, values in seconds.items()])
-    ratio = spread(ratios(seconds[OURS], seconds[STOCK]), "{:.2f}x")
-    print(f"To the first update over {args.synthetic_units:,} units: {ratio} the stock task's time (target 1.5x)")
+    print(f"To the first update over {args.synthetic_units:,} units (target: at most 1.5x the stock task's time)")
+    print_table(
+        [
+            [name, spread(values, "{:.1f} s"), spread(ratios(values, seconds[STOCK]), "{:.2f}x")]
+            for name, values in seconds.items()
+        ]
+    )
 
 
-def _write_folder(folder: Path, units: int) -> None:
+def write_folder(folder: Path, units: int) -> None:
+    """A data folder with ``units`` random training pairs."""
     _write_split(folder / "train.de-en", units)
     _write_split(folder / "valid.de-en", 10)
     symbols = [*SPECIAL_SYMBOLS, *(f"w{number}" for number in range(len(SPECIAL_SYMBOLS), SYMBOLS))]
@@ -69,9 +75,10 @@ def _write_split(stem: Path, units: int) -> None:
     write_document_index(document_index_path(stem), range(0, units, DOCUMENT_UNITS), units)
 
 
-def _first_update(flags: str, folder: Path, threads: int) -> float:
+def first_update(flags: str, folder: Path, threads: int, program: str | Path = "fairseq-train") -> float:
+    """Seconds from the launch to the end of the first update."""
     start, log = time.perf_counter(), b""
-    command = f"{TRAINING} {flags}".split()
+    command = [program, *f"{TRAINING} {flags}".split()]
     with running(command, folder, threads, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         for line in process.stdout or ():
             if b"num_updates=1," in line:
