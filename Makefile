@@ -8,10 +8,11 @@ INSTALLED := $(VENV)/installed
 RELEASED := ed9676f
 
 # The shell reads these from its environment, so that a file's name is never taken for code.
+# OUT may replace a file, so it counts only on the command line.
 override FILE := $(value FILE)
 override PAIR := $(value PAIR)
 override MODEL := $(value MODEL)
-override OUT := $(value OUT)
+override OUT := $(if $(filter environment,$(origin OUT)),,$(value OUT))
 override ENCODING := $(value ENCODING)
 override CONTEXT := $(value CONTEXT)
 export FILE PAIR MODEL OUT ENCODING CONTEXT
