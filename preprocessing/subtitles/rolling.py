@@ -1,4 +1,4 @@
-"""Text that is spoken once but shown by several cues: rolling captions, and signs in layers or frame by frame."""
+"""Text that is spoken once but shown by several cues: rolling or highlighted captions, and signs in layers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ def unroll(cues: Sequence[Cue], markup: Markup) -> tuple[list[Cue], list[list[Sh
     """
     lines = [cue.text.split(markup.line_break) for cue in cues]
     words = [tuple(StyledText.parse(line, markup).text for line in cue_lines) for cue_lines in lines]
-    echoes = _find_echoes(cues, words)
+    echoes = _find_echoes(cues, words, markup)
     rolling: set[int] = set()
     for number, (earlier, count) in reversed(echoes.items()):
         if number in rolling or count < max(len(words[number]), len(words[earlier])):
@@ -46,6 +46,9 @@ def unroll(cues: Sequence[Cue], markup: Markup) -> tuple[list[Cue], list[list[Sh
         for row, part in enumerate(parts):
             if row < len(repeated):
                 shown[number].append(Showing(repeated[row].spoken, part, is_echo=True, is_line=rolls))
+                if not rolls:  # the pause before the next words starts only after the last echo
+                    first = spoken[repeated[row].spoken]
+                    spoken[repeated[row].spoken] = replace(first, end=max(first.end, cue.end))
             else:
                 shown[number].append(Showing(len(spoken), part, is_echo=False, is_line=rolls))
                 start = cue.start + row  # one line follows another, so that a sentence can run through them
@@ -55,7 +58,7 @@ def unroll(cues: Sequence[Cue], markup: Markup) -> tuple[list[Cue], list[list[Sh
     return spoken, shown
 
 
-def _find_echoes(cues: Sequence[Cue], words: list[tuple[str, ...]]) -> dict[int, tuple[int, int]]:
+def _find_echoes(cues: Sequence[Cue], words: list[tuple[str, ...]], markup: Markup) -> dict[int, tuple[int, int]]:
     """In order of time, each cue that starts with the last lines of an earlier cue: that cue, and how many lines."""
     echoes: dict[int, tuple[int, int]] = {}
     first_layer: dict[tuple[int, tuple[str, ...]], int] = {}
@@ -70,8 +73,19 @@ def _find_echoes(cues: Sequence[Cue], words: list[tuple[str, ...]]) -> dict[int,
             before = words[earlier]
             count = next((n for n in range(min(len(own), len(before)), 0, -1) if own[:n] == before[-n:]), 0)
             flashes = min(cue.end - cue.start, cues[earlier].end - cues[earlier].start) <= _FLASH_MS
-            said_again = own == before and not flashes  # "No!" and then "No!"
+            # "No!" and then "No!"
+            said_again = own == before and not flashes and not _highlight_moves(cues[earlier].text, cue.text, markup)
             if any(own[:count]) and not said_again:
                 echoes[number] = earlier, count
         last_on_track[cue.track] = number
     return echoes
+
+
+def _highlight_moves(before: str, after: str, markup: Markup) -> bool:
+    """Whether two cues with the same words differ in tags among those words, as when each word lights up in turn."""
+
+    def inner_tags(written: str) -> list[tuple[int, str]]:
+        styled = StyledText.parse(written, markup)
+        return [(at, tag) for at, tag in styled.tags if 0 < at < len(styled.text)]
+
+    return inner_tags(before) != inner_tags(after)

@@ -261,6 +261,14 @@ def test_rolling_captions_show_each_translated_line_again(load):
     assert film.render(["the vessel sets off"]) == frame.format("the", "vessel", "sets", "off")
 
 
+def test_words_that_light_up_in_turn_are_translated_once(load):
+    texts = ["<u>{0}</u> {1}", "{0} {1}", "{0} <u>{1}</u>", "{0} {1}", "{2}"]
+    frame = "\n".join(f"{n + 1}\n00:00:0{n},000 --> 00:00:0{n + 1},000\n{text}\n" for n, text in enumerate(texts))
+    film = load(frame.format("Das", "Schiff", "sinkt."))
+    assert film.units == ["Das Schiff sinkt."]
+    assert film.render(["The vessel sinks."]) == frame.format("The", "vessel", "sinks.")
+
+
 def test_a_sign_in_layers_is_translated_once(load):
     frame = "[Events]\nFormat: Start, End, Text\n" + "".join(
         f"Dialogue: 0:00:01.00,0:00:02.00,{{{{\\bord{width}}}}}{{0}}\n" for width in (4, 0)
