@@ -31,6 +31,7 @@ class Evidence:
     loss: ScoreDifference | None = None  # with shuffled context
     cxmi: Mapping[str, Difference] | None = None  # against the controls "none" and "shuffled"
     reads_context: bool = True  # False if its dump shows that it has none
+    cxmi_runs: int = 0  # how many of the runs ``cxmi`` is the mean of
 
 
 @dataclass(frozen=True)
@@ -237,6 +238,8 @@ def _cxmi(system: Evidence) -> Finding:
         f"It gains {none.value:+.4f} nats per token over no context ({p_text(none.p)}) and {shuffled.value:+.4f} over "
         f"shuffled context ({p_text(shuffled.p)}).{_disagreement(none, shuffled)}"
     )
+    if 0 < system.cxmi_runs < system.runs:
+        evidence += f" That is from {system.cxmi_runs} of its {system.runs} runs."
     answer: Answer = "yes" if answers == {"yes"} else "no" if "no" in answers else "not shown"
     return Finding("cxmi", question, answer, evidence, system.cxmi)
 
@@ -250,6 +253,8 @@ def _contrastive(name: str, result: ContrastiveAccuracy, system: str, baseline: 
         f"It picks the right translation in {runs.mean:.1f}% of {result.items:,} items, "
         f"against {base.mean if base else result.chance:.1f}% ({p_text(gain.p)})."
     )
+    if base and runs.sd is None and base.sd is None:
+        evidence += " That is from one run of each."
     return Finding("contrastive", question, _answer(gain, NEGLIGIBLE_POINTS), evidence, {"accuracy": gain})
 
 

@@ -116,3 +116,19 @@ def test_controls_that_do_not_fit_are_refused(command, flags, message):
     contrastive("a.json", [1]), contrastive("b.json", [1], items=9)
     line = f"evaluate --reference {write_units('ref', UNITS)} {toy_system('new', controls=False)} {flags}"
     assert message in command(f"{line} --table contrastive", fails=True)
+
+
+def test_cxmi_of_another_test_set_of_the_same_length_is_refused(command):
+    line = f"evaluate {toy_system('new')} --table 1 --bootstrap 0 --reference"
+    assert "ref:1: the CXMI of new was measured on other" in command(
+        f"{line} {write_units('ref', UNITS[::-1])}", fails=True
+    )
+    corrected = [["one", "typo", "less"], *UNITS[1:]]
+    assert "Table 1" in command(f"{line} {write_units('ref', corrected)}")
+
+
+def test_controls_from_fewer_runs_say_so(verdict):
+    flags = f"{toy_system('new', controls=False)} --cxmi new={write_cxmi('c.json', 1, 1, 1)}"
+    flags += f" --contrastive base={contrastive('a.json', [1])} --contrastive new={contrastive('b.json', [])}"
+    *_, cxmi, picks = verdict(flags)["systems"][0]["findings"]
+    assert cxmi["evidence"].endswith("from 1 of its 2 runs.") and picks["evidence"].endswith("from one run of each.")

@@ -163,14 +163,14 @@ def _check_sources(runs: Sequence[System], corpus: EvaluationSet, source: StrPat
         expected = [(f"{dumps[0][0]}:{record.line}", record.source_text or "<unk>") for record in dumps[0][1]]
     for path, records in dumps:
         for record, (where, text) in zip(records, expected, strict=True):
-            if record.source_text is not None and "<unk>" not in text and not _is_rebuilt(record.source_text, text):
+            if record.source_text is not None and "<unk>" not in text and not is_rebuilt(record.source_text, text):
                 raise InputError(
                     f"{path}:{record.line}: translates {record.source_text[:80]!r}, but {where} is {text[:80]!r}; "
                     "the dump was made from another text, so translate this one again"
                 )
 
 
-def _is_rebuilt(rebuilt: str, line: str) -> bool:
+def is_rebuilt(rebuilt: str, line: str) -> bool:
     """Whether ``rebuilt`` could be ``line`` after a round trip through a tokenizer and a vocabulary.
 
     That changes case, spaces and punctuation, and puts ``<unk>`` for what it lacks, so only letters and digits count.

@@ -14,7 +14,9 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
 
 from ..context_use.cxmi_results import Cxmi
+from ..inputs.corpus import EvaluationSet
 from ..inputs.json_files import is_list_of, load_json
+from ..inputs.systems import is_rebuilt
 from ..significance import ALPHA, Difference, Runs, difference, own_difference, percentage, ratio
 from ..tabular import P_VALUE, Table
 from .measures import measures_table, summarize
@@ -47,6 +49,19 @@ def shuffled_table(losses: Mapping[str, ScoreDifference]) -> Table:
                 table.significant.update([(row, column), (row, column + 2)])
     table.notes.append("Each model against itself, as the mean over its runs. p: from resampling the lines.")
     return table
+
+
+def check_cxmi(system: str, run: Cxmi, corpus: EvaluationSet) -> None:
+    """Refuse CXMI that was measured on another test set: one of another length, or with mostly other references."""
+    if not len(corpus) == len(run.reference) == len(run.output or run.reference):
+        raise InputError(f"the CXMI of {system} has {len(run.reference)} units, but {corpus.name} has {len(corpus)}")
+    sample = list(zip(run.reference, corpus.references or (), corpus.line_numbers, strict=False))
+    sample = sample[:: 1 + len(sample) // 100]
+    others = [number for unit, line, number in sample if not is_rebuilt(" ".join(unit.by_word()[0]), line)]
+    if 2 * len(others) > len(sample):
+        raise InputError(
+            f"{corpus.name}:{others[0]}: the CXMI of {system} was measured on other references; run cxmi on these"
+        )
 
 
 def pooled_cxmi(runs: Sequence[Cxmi], control: str, samples: int = 1000) -> Difference:

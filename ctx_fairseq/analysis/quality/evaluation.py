@@ -51,9 +51,7 @@ class Evaluation:
                 counts = f"{len(system.runs)} runs, but {len(self.shuffled[system.name].runs)} with shuffled context"
                 raise InputError(f"{system.name} has {counts}; give one file per run, in the same order")
             for run in self.cxmi.get(system.name, ()):
-                if not len(self.corpus) == len(run.reference) == len(run.output or run.reference):
-                    counts = f"{len(run.reference)} units, but {self.corpus.name} has {len(self.corpus)}"
-                    raise InputError(f"the CXMI of {system.name} has {counts}")
+                controls.check_cxmi(system.name, run, self.corpus)
 
     @cached_property
     def units(self) -> Comparison:
@@ -199,4 +197,5 @@ class Evaluation:
             loss=self.shuffled_losses.get(name),
             cxmi={key: controls.pooled_cxmi(cxmi, key, self.samples) for key in ("none", "shuffled")} if cxmi else None,
             reads_context=system.records is None or any(record.has_context for record in system.records),
+            cxmi_runs=len(cxmi or ()),
         )

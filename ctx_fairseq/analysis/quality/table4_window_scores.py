@@ -33,15 +33,26 @@ def writes_two_units(records: Sequence[Record]) -> bool:
     return window == 2 and any(r.window_text is not None and r.target_context != "reference" for r in records)
 
 
+def _has_whole_outputs(system: System) -> bool:
+    """Whether every run has them. Whole outputs and joined lines score differently, so a mean must not mix them."""
+    return all(run.records and writes_two_units(run.records) for run in system.runs)
+
+
 def score_windows(corpus: EvaluationSet, systems: Sequence[System]) -> Comparison:
     """There is no significance test here: windows overlap, so they are not independent draws."""
     scorer = Scorer(joined_windows(corpus.required("references"), corpus), corpus.languages.target, samples=0)
-    windows = {system.name: [system_windows(run, corpus) for run in system.runs] for system in systems}
+    windows = {
+        system.name: [
+            system_windows(run, corpus) if _has_whole_outputs(system) else joined_windows(run.lines, corpus)
+            for run in system.runs
+        ]
+        for system in systems
+    }
     return scorer.compare(scorer.score_all(windows))
 
 
 def window_scores_table(comparison: Comparison, systems: Sequence[System]) -> Table:
     table = scores_table(comparison, "4", "BLEU and chrF3 on windows of two units, in percent")
-    whole = [system.name for system in systems if system.records and writes_two_units(system.records)]
+    whole = [system.name for system in systems if _has_whole_outputs(system)]
     table.notes[:] = [f"Whole outputs for {', '.join(whole)}; joined lines otherwise." if whole else "Joined lines."]
     return table

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 # By column heading. A tuple is for headings that share an explanation, which is listed under the first.
 _TERMS: dict[tuple[str, ...], str] = {
+    ("N+M",): "In a system's name, the lines that it reads and writes at once, the current one last. 2+1 also reads "
+    "the line before, and 2+2 translates that line too.",
     ("BLEU",): "Overlap with the reference in sequences of 1 to 4 words, from 0 to 100. Higher is better.",
     ("chrF3",): "Overlap with the reference in sequences of 1 to 6 characters, from 0 to 100. Higher is better.",
     ("precision",): "The percentage of the translation's character sequences that the reference has.",

@@ -1,5 +1,6 @@
 """Which tables and plots each tab of the report has. A tab is HTML, and empty where the inputs give it nothing."""
 
+import re
 from collections.abc import Sequence
 
 from ..attention.statistics import attention_statistics
@@ -46,7 +47,8 @@ def _answer(evaluation: Evaluation) -> str:
     answer, *caveats = evaluation.verdict.summary
     lead = paragraph(answer, "answer") + paragraph(" ".join(caveats), "caveat")
     cards = [verdict_card(system) for system in evaluation.verdict.systems]
-    return group("", cards, lead, ["chrF3", "BLEU", "p", "CXMI", "nats"]) or lead
+    names_a_window = any(re.search(r"\d\+\d", system.name) for system in evaluation.systems)
+    return group("", cards, lead, ["N+M"] * names_a_window + ["chrF3", "BLEU", "p", "CXMI", "nats"]) or lead
 
 
 def attention(evaluation: Evaluation, colours: dict[str, str], min_freq: int, top: int) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -124,3 +125,15 @@ def test_a_notebook_shows_tables_and_pictures(corpus_flags):
         assert "<i>" not in result._repr_html_()
     assert "Table 5" in attention_statistics(systems[0].records)._repr_html_()
     assert heatmap(systems[0].records[1])._repr_png_().startswith(b"\x89PNG")
+
+
+def test_window_scores_never_mix_whole_outputs_with_joined_lines(command, corpus_flags):
+    dump = system_dump("2+2.jsonl", "2+2")
+    records = [json.loads(line) | {"window_text": "Nothing alike."} for line in Path(dump).read_text().splitlines()]
+    write(dump, *map(json.dumps, records))
+    text = write("2+2.txt", *(record["text"] for record in records))
+    systems = f"--system joined {text} --system mixed {dump} {text} --system whole {dump}"
+    line = f"evaluate {corpus_flags} --bootstrap 0 {systems}"
+    joined, mixed, whole = (system["window"]["chrf3"] for system in command(f"{line} --json")["systems"])
+    assert mixed == approx(joined) and whole < joined
+    assert "Whole outputs for whole;" in command(f"{line} --table 4")

@@ -55,6 +55,7 @@ def test_terms_are_explained_in_the_tab_that_uses_them(command, corpus_flags):
     terms = {name: set(re.findall("<dt>(.*?):</dt>", tab)) for name, tab in tabs.items()}
     assert {"external", "internal", "earlier", "later", "wrong breaks"} <= terms["attention"]
     assert {"CXMI", "P-CXMI", "nats"} <= terms["cxmi"]
+    assert {"N+M", "chrF3", "p"} <= terms["scores"]
 
 
 def test_of_several_runs_cxmi_is_the_mean_and_the_explorer_has_the_first(command, corpus_flags):
