@@ -21,6 +21,7 @@
 #   --name NAME   of the system, to keep a variant apart (default: the recipe's)
 #   --work DIR    where everything goes (default: runs/CORPUS-PROFILE)
 #   --overwrite   delete a run of this name that was made from other text or with other flags
+#   --tensorboard write each run's curves into its folder, for `tensorboard --logdir runs`
 #   --no-report   leave the scores and the report to a later recipe
 #   --no-train    only prepare the data
 

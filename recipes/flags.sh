@@ -7,7 +7,7 @@ books() { python -m ctx_fairseq.runs "$@"; }
 profile=cpu pair=de-en pretrained='' baseline='' brought='' recipe=$name
 if [[ $vocabulary == pretrained ]]; then profile=pretrained pair=en-de baseline=true; fi
 seed=1 seeds='' context='' updates='' units='' bpe='' from='' devices=1 encoding=utf-8 split=test work='' corpus=''
-report=true train=true overwrite='' extra=() decoding=() rules=() sets=()
+report=true train=true overwrite='' tensorboard='' extra=() decoding=() rules=() sets=()
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
@@ -25,6 +25,7 @@ while (($#)); do
         --baseline) baseline=true ;;
         --no-baseline) baseline=false ;;
         --overwrite) overwrite=$1 ;;
+        --tensorboard) tensorboard=true ;;
         --no-report) report=false ;;
         --no-train) train=false ;;
         --) extra=("${@:2}"); break ;;

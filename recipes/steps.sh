@@ -105,6 +105,7 @@ train_model() {
         --say "$label training for $updates updates; see $run/train.log" -- \
         "${launch[@]}" "$data" ${parent:+--finetune-from-model "$parent"} --save-dir "$run" --no-epoch-checkpoints \
         --save-interval-updates $(((updates + savepoints - 1) / savepoints)) --keep-interval-updates 4 \
+        ${tensorboard:+--tensorboard-logdir "$run/tensorboard"} \
         --log-format simple --log-interval $((updates < 2000 ? updates / 20 + 1 : 100)) "${learning[@]}"
 
     # The last four savepoints. checkpoint_last.pt is the newest, and may have a numbered copy.
