@@ -61,16 +61,13 @@ def ratio(totals: list[float]) -> float:
     return totals[0] / totals[1] if totals[1] else 0.0
 
 
-def percentage(totals: list[float]) -> float:
-    return ratio([100 * totals[0], totals[1]])
-
-
 @dataclass(frozen=True, eq=False)
 class Runs:
     """A system's score in each of its runs, and their mean on each bootstrap sample of the test items."""
 
     scores: np.ndarray  # [runs]
     resampled: np.ndarray  # [samples]; every system gets the same draws, which pairs the tests
+    counts: np.ndarray | None = None  # of a percentage: the mean over runs of [items, (right, all)]
 
     @classmethod
     def of(cls, statistics: Sequence[np.ndarray], score: Callable[[list[float]], float], samples: int) -> "Runs":
@@ -78,6 +75,12 @@ class Runs:
         sums = resampled_sums(np.hstack(statistics), samples).reshape(samples, len(statistics), statistics[0].shape[1])
         resampled = [math.fsum(map(score, sample)) / len(sample) for sample in sums.tolist()]
         return cls(np.array([score(run.sum(axis=0).tolist()) for run in statistics]), np.array(resampled))
+
+    @classmethod
+    def percentage(cls, counts: Sequence[np.ndarray], samples: int) -> "Runs":
+        """The percentage of cases that are right. ``counts`` has each run's [items, (right, all)]."""
+        runs = cls.of(counts, lambda totals: ratio([100 * totals[0], totals[1]]), samples)
+        return replace(runs, counts=np.mean(counts, axis=0))
 
     def __sub__(self, other: "Runs") -> "Runs":
         """The difference run by run."""
@@ -120,6 +123,19 @@ class Difference:
 
 def difference(system: Runs, baseline: Runs) -> Difference:
     """How much higher ``system`` scores than ``baseline``, which was trained independently of it.
+
+    Resampling finds no variance among a handful of items that all go one way. So for percentages, p is at least the
+    chance that all the items on which the systems differ favour the same one.
+    """
+    found = _resampled_difference(system, baseline)
+    if system.counts is None or baseline.counts is None:
+        return found
+    differing = int((system.counts != baseline.counts).any(axis=1).sum())
+    return replace(found, p=max(found.p, mcnemar(0, differing)))
+
+
+def _resampled_difference(system: Runs, baseline: Runs) -> Difference:
+    """The test that counts the variance between items and between seeds.
 
     The seeds' part of the error has Student's t distribution. Its variance is the larger of the pooled and of Welch's
     estimate, and its degrees of freedom are those of two groups as small as the smaller one, so that a few noisy runs

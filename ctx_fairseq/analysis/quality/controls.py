@@ -17,7 +17,7 @@ from ..context_use.cxmi_results import Cxmi
 from ..inputs.corpus import EvaluationSet
 from ..inputs.json_files import is_list_of, load_json
 from ..inputs.systems import is_rebuilt
-from ..significance import ALPHA, Difference, Runs, difference, own_difference, percentage, ratio
+from ..significance import ALPHA, Difference, Runs, difference, own_difference, ratio
 from ..tabular import P_VALUE, Table
 from .measures import measures_table, summarize
 from .table1_scores import ScoredRuns
@@ -125,7 +125,7 @@ def _accuracy(name: str, systems: Mapping[str, Sequence[ContrastiveRun]], sample
         rows[[places[item] for item in mistakes(run)], 0] = 0
         return rows
 
-    scored = {system: Runs.of(list(map(outcomes, own)), percentage, samples) for system, own in systems.items()}
+    scored = {system: Runs.percentage(list(map(outcomes, own)), samples) for system, own in systems.items()}
     return ContrastiveAccuracy(first.items, 100 * first.chance, scored)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..inputs.corpus import EvaluationSet
 from ..inputs.languages import UNSPACED
 from ..inputs.systems import System
-from ..significance import Runs, percentage
+from ..significance import Runs
 from ..tabular import Table, to_html
 from .measures import Measure, measures_table, summarize
 
@@ -40,8 +40,8 @@ def measure_repetition(corpus: EvaluationSet, systems: Sequence[System], samples
     repeated, consistent = {}, {}
     for system in systems:
         counts = [_counts(cases, run.lines) for run in system.runs]
-        repeated[system.name] = Runs.of([run[:, [0, 2]] for run in counts], percentage, samples)
-        consistent[system.name] = Runs.of([run[:, [0, 1]] for run in counts], percentage, samples)
+        repeated[system.name] = Runs.percentage([run[:, [0, 2]] for run in counts], samples)
+        consistent[system.name] = Runs.percentage([run[:, [0, 1]] for run in counts], samples)
     return Repetition(sum(map(len, cases.values())), summarize(repeated), summarize(consistent))
 
 

@@ -10,7 +10,7 @@ from ctx_preprocessing.errors import InputError
 
 from ..inputs.corpus import EvaluationSet
 from ..inputs.systems import System
-from ..significance import ALPHA, Runs, chi_square, difference, mcnemar, percentage
+from ..significance import ALPHA, Runs, chi_square, difference, mcnemar
 from ..tabular import P_VALUE, Cell, Table, to_html
 from .pronoun_rules import PronounRules, rules_for
 
@@ -121,7 +121,7 @@ def _class_result(label: str, outcomes: dict[str, np.ndarray], samples: int) -> 
     baseline, *others = outcomes
     total = len(outcomes[baseline])
     runs = {
-        name: Runs.of([np.column_stack([run, np.ones(total)]) for run in right.T], percentage, samples if total else 0)
+        name: Runs.percentage([np.column_stack([run, np.ones(total)]) for run in right.T], samples if total else 0)
         for name, right in outcomes.items()
     }
     tests = {}

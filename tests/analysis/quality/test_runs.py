@@ -4,6 +4,7 @@ import json
 import statistics
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pytest import approx
 from sacrebleu.metrics import BLEU
@@ -12,6 +13,7 @@ from ctx_fairseq.analysis.attention.figures3_6_heatmaps import heatmap
 from ctx_fairseq.analysis.attention.statistics import attention_statistics
 from ctx_fairseq.analysis.inputs.systems import load
 from ctx_fairseq.analysis.quality.evaluation import Evaluation
+from ctx_fairseq.analysis.significance import Runs, difference
 from support.dumps import system_dump, write
 from support.seed_simulation import rejection_rate
 from support.toy_systems import UNITS, toy_system, translations, write_units
@@ -137,3 +139,17 @@ def test_window_scores_never_mix_whole_outputs_with_joined_lines(command, corpus
     joined, mixed, whole = (system["window"]["chrf3"] for system in command(f"{line} --json")["systems"])
     assert mixed == approx(joined) and whole < joined
     assert "Whole outputs for whole;" in command(f"{line} --table 4")
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+@pytest.mark.parametrize("items, p", [(1, 1), (3, 0.25), (6, 1 / 32)])
+def test_a_handful_of_items_that_all_go_one_way_gets_the_exact_p(runs, items, p):
+    wrong, right = (Runs.percentage([np.array([[score, 1]] * items)] * runs, 100) for score in (0, 1))
+    assert difference(right, wrong).p == approx(p)
+
+
+def test_a_gain_with_one_seed_and_a_loss_with_the_other_is_not_significant():
+    no_item_noise = np.zeros(100)
+    for baseline in ([50, 50], [49, 51], [49.1, 52.8]):
+        system = np.add(baseline, [1.4, -2.3])
+        assert difference(Runs(system, no_item_noise), Runs(np.array(baseline), no_item_noise)).p > 0.5
