@@ -1,5 +1,6 @@
 """What a checkpoint says about itself, so that nobody repeats a flag or keeps a data folder to use it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,4 +80,14 @@ def require_same_symbols(ours: Lexicon, theirs: Lexicon, which: str) -> None:
             raise InputError(
                 f"{which} differ in their {side} vocabulary ({len(one):,} and {len(other):,} symbols); "
                 "ctx-fairseq prepare --like CKPT prepares data with a checkpoint's vocabulary"
+            )
+
+
+def require_stock_tables(parameters: Mapping[str, Any], lexicon: Lexicon, which: str) -> None:
+    """A model of fairseq's own task has one row for each symbol. Spare rows would be mistaken for our markers."""
+    for part, symbols in (("encoder", lexicon.source_symbols), ("decoder", lexicon.target_symbols)):
+        rows = len(parameters.get(f"{part}.embed_tokens.weight", symbols))
+        if rows != len(symbols):
+            raise InputError(
+                f"{which} do not belong together: the {part} has {rows:,} symbols, and the dictionary {len(symbols):,}"
             )

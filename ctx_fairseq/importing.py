@@ -19,7 +19,7 @@ from .data.folder import DataFolder
 from .data.lexicon import SPECIAL_SYMBOLS, Lexicon
 from .data.vocabulary import BOS
 from .data.windows import MAX_POSITIONS, Window
-from .identity import Identity
+from .identity import Identity, require_stock_tables
 from .tasks.context_translation import ContextTranslationTask
 
 logger = logging.getLogger(__name__)
@@ -95,6 +95,7 @@ def _with_markers(saved: dict[str, Tensor], model_cfg: Any, identity: Identity, 
 
     These are copies of the row of ``<s>``, which the model has learned never to write, so its probabilities stay.
     """
+    require_stock_tables(saved, identity.lexicon, which)
     task = ContextTranslationTask.for_checkpoints()
     task.load_state_dict(identity.to_state())
     model = task.build_model(model_cfg, from_checkpoint=True)

@@ -19,12 +19,12 @@ from .data.vocabulary import Tokens
 from .data.windows import UNMARKED, UnitList, Window, Windows, join_window
 from .generation.codec import Codec, warn_about_paragraphs
 from .generation.hypothesis import Request
-from .generation.lines import EncodedLine, Line, join_sentences, numbered_lines, translate_lines
+from .generation.lines import EncodedLine, Line, join_sentences, numbered_lines, one_per_line, translate_lines
 from .generation.searcher import MAX_TOKENS, Searcher
 from .generation.settings import SearchSettings
 from .generation.writers import DumpFormatter
 from .tasks.adaptation import choose_attention_layer
-from .tasks.checks import checked_speakers
+from .tasks.checks import check_speakers_are_known, checked_speakers
 from .tasks.context_translation import ContextTranslationTask
 
 Unit = str | Sequence[str]  # raw text, or subword pieces
@@ -138,7 +138,8 @@ class Translator:
             groups = [self._encoded(decoder, line.sentences(), None) for line in source]
         else:
             raise InputError("--split-sentences cannot tell which part of a --reference line goes with which sentence")
-        for group, (before, label) in zip(groups[1:], pairwise(documents or []), strict=False):
+        documents = [] if documents is None else one_per_line(documents, len(source), name, "documents")
+        for group, (before, label) in zip(groups[1:], pairwise(documents), strict=False):
             if label != before:
                 group.insert(0, group[0].boundary())
         texts = self._texts(decoder, list(chain.from_iterable(groups)), dump)
@@ -164,6 +165,7 @@ class Translator:
         """
         decoder = self._searcher(search)
         units = self._encoded(decoder, numbered_lines(lines, name), references)
+        check_speakers_are_known(self.window, speakers is not None, False, name)
         documents: list[EncodedLine] = []  # a small one for each line
         wanted = set()
         for line, (before, after) in enumerate(zip(contexts, following or [()] * len(units), strict=True)):

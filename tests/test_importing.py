@@ -92,7 +92,10 @@ def test_an_imported_model_translates_raw_text_as_fairseq_did_and_learns_context
 def test_mistakes_in_an_import_are_named(corpus, checkpoint, data, command):
     train_stock(corpus, split_by_sentencepiece, LSTM, 1)
     split_by_codes(lines_of(corpus / "test.en"))
+    shutil.copytree("bin", "short")
+    write_lines("short/dict.en.txt", lines_of("bin/dict.en.txt")[2:])
     for flags, message in (
+        ("stock/checkpoint_last.pt --data short", "do not belong together"),
         ("stock/checkpoint_last.pt", "needs its dictionaries"),
         (f"stock/checkpoint_last.pt --data {data}", "do not belong together"),
         ("stock/checkpoint_last.pt --data bin --bpe-codes codes", "give --sentencepiece-model"),
@@ -103,3 +106,10 @@ def test_mistakes_in_an_import_are_named(corpus, checkpoint, data, command):
     ):
         assert message in command(f"import {flags} -o model.pt", fails=True)
     assert not os.path.exists("model.pt")
+
+
+def test_fine_tuning_on_the_stock_folder_keeps_the_imported_tokenizer(corpus):
+    flags = train_stock(corpus, split_by_sentencepiece, LSTM, 1)
+    ours(f"import stock/checkpoint_last.pt --data bin {flags} -o model.pt")
+    tuned = train("bin", "tuned", f"{LSTM} --context 2+2 --finetune-from-model model.pt", 1)
+    assert Translator.load(tuned).tokenizer == "sentencepiece"

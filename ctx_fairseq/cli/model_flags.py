@@ -8,7 +8,6 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import ctx_fairseq
-from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import read_lines
 from ctx_preprocessing.speakers import read_speakers, speakers_beside
 
@@ -52,8 +51,8 @@ def add_speakers_argument(parser: argparse.ArgumentParser) -> None:
 
 def load_speakers(args: argparse.Namespace, model: "Translator", source: str, lines: Sequence[str]) -> list[str] | None:
     """A label for each of the ``lines`` of the file ``source``, or None if the model reads none or there are none."""
-    if args.speakers and not model.window.reads_speakers:
-        raise InputError("--speakers: this model was not trained with --speaker-tags")
+    if args.speakers:
+        model.window.require_speaker_tags()
     path = args.speakers or (model.window.reads_speakers and speakers_beside(source))
     return read_speakers(path, lines, args.encoding) if path else None
 

@@ -1,6 +1,7 @@
 """``ctx-fairseq translate``: raw text or a subtitle file in, its translation out."""
 
 import argparse
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -83,7 +84,7 @@ def _translate(
     if subtitles is not None and model.window.reads_speakers:
         speakers = speakers or subtitles.speakers
     elif subtitles is None and args.input != "-":
-        documents = labels_beside(args.input, used_lines(lines), args.encoding)
+        documents = _document_labels(args.input, lines, args.encoding)
     if args.shuffle_context:
         contexts, following, labels = shuffled_windows(lines, model.window, name, args.seed, speakers, documents)
         return model.translate_after(
@@ -99,6 +100,16 @@ def _translate(
         documents=documents,
         line_numbers=subtitles.lines if subtitles else None,
     )
+
+
+def _document_labels(path: str, lines: list[str], encoding: str) -> list[str] | None:
+    """From the ``.docids`` or ``.ids`` file beside the input, as in `prepare`. One that does not fit is left aside."""
+    try:
+        labels = labels_beside(path, used_lines(lines), encoding)
+    except InputError as error:
+        logging.warning("%s; only blank lines end documents", error)
+        return None
+    return (labels + [""] * len(lines))[: len(lines)]
 
 
 def _read_text(path: str, encoding: str) -> list[str]:

@@ -94,5 +94,9 @@ def _read_buffers(path: str, buffer_size: int) -> Iterator[list[str]]:
         lines = decode_lines(typed, "standard input")
     else:  # a caller has put text in its place
         lines = iter(sys.stdin)
+    first_lines: list[str] = []
     while buffer := [line.strip() for line in islice(lines, buffer_size)]:
+        if len(first_lines) < 100:  # a stream can be checked only as it arrives
+            first_lines += buffer
+            refuse_subtitles(first_lines, "standard input" if path == "-" else path)
         yield buffer

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ctx_preprocessing.errors import InputError
+
 from .windows import Window
 
 Unit = str | list[str]  # raw text, or subword pieces
@@ -39,6 +41,8 @@ class TextWindow(TextPair):
     def __new__(
         cls, source: list[Unit], target: list[Unit], following: Sequence[Unit] = (), speakers: Sequence[str] = ()
     ) -> "TextWindow":
+        if isinstance(following, str):
+            raise InputError("the following units are a list of sentences, not one string")
         window = super().__new__(cls, source, target)
         window.following, window.speakers = list(following), list(speakers)
         return window

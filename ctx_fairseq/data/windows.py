@@ -79,6 +79,11 @@ class Window:
     def reads_speakers(self) -> bool:
         return any(kind.reads_speakers for kind in self.kinds)
 
+    def require_speaker_tags(self) -> None:
+        """For when a user gives speakers."""
+        if not self.reads_speakers:
+            raise InputError("--speakers: this model was not trained with --speaker-tags")
+
     @property
     def has_context(self) -> bool:
         return self.source > 1 or self.following > 0
@@ -310,7 +315,7 @@ def as_context(units: Sequence[np.ndarray], vocabulary: Vocabulary) -> list[np.n
 
 
 def source_segments(windows: Windows, unit: int, context: int) -> list[int | None]:
-    """The same as `Windows.segments`."""
+    """The first release's name for `Windows.segments`."""
     return windows.segments(unit, context)
 
 

@@ -37,9 +37,9 @@ class Codec:
 
     def encode(self, unit: str | Sequence[str], where: str) -> Tokens:
         """A raw line, or its pieces. ``where`` names it in an error."""
-        if isinstance(unit, str) and len(unit) > MAX_LINE_CHARS:
-            raise InputError(f"{where}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
-        if not isinstance(unit, str) and not all(isinstance(piece, str) and " " not in piece for piece in unit):
+        if isinstance(unit, str):
+            check_length(unit, where)
+        elif not all(isinstance(piece, str) and " " not in piece for piece in unit):
             raise InputError(f"{where}: a unit is one string, or a list of subword pieces, which hold no spaces")
         tokens = self.vocabulary.encode(self.split(unit) if isinstance(unit, str) else unit)
         if len(tokens.ids) > self.max_tokens:
@@ -68,6 +68,12 @@ class Codec:
             "it takes and gives segmented text"
         )
         return str.split
+
+
+def check_length(line: str, where: str) -> None:
+    """Refuse an overlong line before any tokenizer spends time on it."""
+    if len(line) > MAX_LINE_CHARS:
+        raise InputError(f"{where}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
 
 
 def warn_about_paragraphs(lines: Iterable[tuple[str, str]]) -> None:

@@ -1,18 +1,17 @@
 """A user's lines on their way through the search, a few thousand at a time."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ctx_preprocessing.errors import InputError
-from ctx_preprocessing.limits import MAX_LINE_CHARS
 from ctx_preprocessing.sentences import split_sentences
 
 from ..data.lexicon import EOS
 from ..data.vocabulary import Tokens
 from ..data.windows import UnitList
+from .codec import check_length
 from .hypothesis import Output
 from .passage import Passage
 from .searcher import Searcher
@@ -30,16 +29,24 @@ class Line(NamedTuple):
 
     def sentences(self) -> list["Line"]:
         """Each sentence as a line of its own. A blank line stays, to end its document."""
-        if len(self.text) > MAX_LINE_CHARS:
-            raise InputError(f"{self.where}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
+        check_length(self.text, self.where)
         return [self._replace(text=text) for text in split_sentences(self.text)] or [self]
+
+
+def one_per_line(values: Sequence[Any], lines: int, name: str, what: str) -> Sequence[Any]:
+    """``values``, if there is one for each of the ``lines``. An error calls the text ``name``, and them ``what``."""
+    if isinstance(values, str) or len(values) != lines:
+        raise InputError(f"{name} has {lines:,} lines, and needs a list of as many {what}")
+    return values
 
 
 def numbered_lines(lines: Iterable[str], name: str, numbers: Sequence[int] | None = None) -> list[Line]:
     """Messages call the lines ``name``, and count them from 1 or by ``numbers``."""
     if isinstance(lines, str):
         raise TypeError("translate takes a list of lines, not one string")
-    found = [Line(text, f"{name}:{number}") for text, number in zip(lines, numbers or count(1), strict=False)]
+    lines = list(lines)
+    numbers = range(1, len(lines) + 1) if numbers is None else one_per_line(numbers, len(lines), name, "line numbers")
+    found = [Line(text, f"{name}:{number}") for text, number in zip(lines, numbers, strict=True)]
     for line in found:
         if not isinstance(line.text, str):
             raise InputError(

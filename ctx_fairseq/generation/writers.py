@@ -101,7 +101,7 @@ class OrderedFile:
 
 @dataclass
 class Tally:
-    """Counts the outputs that a user should hear about, and says where the first of each kind is."""
+    """Counts the outputs that a user should hear about, and says where one of each kind is."""
 
     units: int = 0
     fallbacks: int = 0
@@ -118,7 +118,7 @@ class Tally:
         self.with_unknown += UNK in output.ids
         for kind in ("fallbacks", "cut_short", "with_unknown", "unread"):
             if where and getattr(self, kind) and kind not in self._first:
-                self._first[kind] = f"; the first is at {where}"
+                self._first[kind] = f"; one is at {where}"
 
     def report(self) -> None:
         for kind, what in (
@@ -135,9 +135,20 @@ class Tally:
 
 
 class SplitFiles:
-    """Collects the best output of each of a split's ``count`` units, and finishes when the last has come."""
+    """Collects the best output of each of a split's ``count`` units, and finishes when the last has come.
 
-    def __init__(self, count: int, formatter: DumpFormatter, text_path: str | None, dump_path: str | None) -> None:
+    ``counts_unread`` is for a model that cannot read the source pieces outside its vocabulary.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        formatter: DumpFormatter,
+        text_path: str | None,
+        dump_path: str | None,
+        counts_unread: bool = False,
+    ) -> None:
+        self.counts_unread = counts_unread
         self.count, self.formatter, self.tally = count, formatter, Tally()
         self.text = OrderedFile(text_path, count) if text_path else None
         self.dump = OrderedFile(dump_path, count) if dump_path else None
@@ -145,7 +156,7 @@ class SplitFiles:
     def add(self, passage: Passage, units: Sequence[int], outputs: Sequence[Output]) -> None:
         windows = passage.windows
         for unit, output in zip(units, outputs, strict=True):
-            self.tally.add(output, f"id {unit}")
+            self.tally.add(output, f"id {unit}", windows.source_units.spellings(unit) if self.counts_unread else ())
             if not (self.text or self.dump):
                 continue
             text = self.formatter.finish(windows.framing.target.pieces(Tokens(output.ids[:-1], {})))

@@ -16,6 +16,7 @@ from ctx_preprocessing.errors import InputError
 
 from ..data.lexicon import Lexicon
 from ..data.windows import UNMARKED, Window
+from ..generation.lines import one_per_line
 from ..identity import Identity
 from ..models.arithmetic import check_precision
 from .config import DECODING_ONLY, SCORING, default, kind_settings
@@ -220,8 +221,8 @@ def check_interactive(cfg: Any, window: Window) -> None:
             f"this model was trained with --following {window.following}, and fairseq-interactive cannot wait for "
             "the following lines; use ctx-fairseq translate"
         )
-    if cfg.speakers and not window.reads_speakers:
-        raise InputError("--speakers: this model was not trained with --speaker-tags")
+    if cfg.speakers:
+        window.require_speaker_tags()
 
 
 def checked_speakers(speakers: Sequence[str] | None, count: int, window: Window, where: str) -> list[str]:
@@ -229,11 +230,8 @@ def checked_speakers(speakers: Sequence[str] | None, count: int, window: Window,
     check_speakers_are_known(window, speakers is not None, False, where)
     if speakers is None:
         return [""] * count
-    if not window.reads_speakers:
-        raise InputError("--speakers: this model was not trained with --speaker-tags")
-    if isinstance(speakers, str) or len(speakers) != count:
-        raise InputError(f"{where} has {count:,} lines, and needs a list of as many speakers")
-    return [str(label or "") for label in speakers]
+    window.require_speaker_tags()
+    return [str(label or "") for label in one_per_line(speakers, count, where, "speakers")]
 
 
 def check_own_preprocessing(lexicon: Lexicon, flag: str, args: Any) -> None:
@@ -249,10 +247,15 @@ def check_ordered_output(cfg: Any, root: Any, has_split: bool) -> None:
         raise InputError(f"{flag} is for fairseq-generate; for raw text, ctx-fairseq translate writes the same files")
     if cfg.output_text == cfg.dump_attention:
         raise InputError("--output-text and --dump-attention name the same file")
-    for name, leaves_out in (
-        ("--num-shards", (option(root, "dataset", "num_shards") or 1) > 1),
-        ("--distributed-world-size", (option(root, "distributed_training", "distributed_world_size") or 1) > 1),
-        ("--skip-invalid-size-inputs-valid-test", option(root, "dataset", "skip_invalid_size_inputs_valid_test")),
-    ):
-        if leaves_out:
-            raise InputError(f"{flag} writes every unit of the split, and {name} would leave some out")
+    if other := leaves_units_out(root):
+        raise InputError(f"{flag} writes every unit of the split, and {other} would leave some out")
+
+
+def leaves_units_out(root: Any) -> str | None:
+    """The flag, if any, under which this process of ``fairseq-generate`` may not see every unit of its split."""
+    flags = {
+        "--num-shards": (option(root, "dataset", "num_shards") or 1) > 1,
+        "--distributed-world-size": (option(root, "distributed_training", "distributed_world_size") or 1) > 1,
+        "--skip-invalid-size-inputs-valid-test": option(root, "dataset", "skip_invalid_size_inputs_valid_test"),
+    }
+    return next((flag for flag, is_given in flags.items() if is_given), None)

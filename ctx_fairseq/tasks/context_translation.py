@@ -79,7 +79,7 @@ class ContextTranslationTask(TranslationTask):
     @property
     def identity(self) -> Identity:
         if self._identity is None:
-            identity = identity_from_flags(self.cfg)
+            identity = identity_from_flags(self.cfg, self.root)
             self._decide(identity, identity.window)
         assert self._identity is not None
         return self._identity

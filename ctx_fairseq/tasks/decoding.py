@@ -13,7 +13,7 @@ from ..generation.generator import ContextGenerator
 from ..generation.searcher import MAX_TOKENS, Searcher
 from ..generation.settings import SearchSettings
 from ..generation.writers import DumpFormatter, SplitFiles
-from .checks import check_generation_flags, check_ordered_output, option
+from .checks import check_generation_flags, check_ordered_output, leaves_units_out, option
 from .config import search_settings
 from .feed import Feed, TextSteps
 
@@ -52,10 +52,10 @@ def build_generator(task: DecodingTask, models: Sequence[Any], args: Any) -> Con
         batch_size=batch_size,
     )
     files = None
-    if split is not None:
+    if split is not None and not leaves_units_out(root):
         mode = "reference" if scores else decoder.settings.target_context
         formatter = DumpFormatter(task.lexicon, task.framing, mode, partial(_finish, task))
-        files = SplitFiles(len(split), formatter, cfg.output_text, cfg.dump_attention)
+        files = SplitFiles(len(split), formatter, cfg.output_text, cfg.dump_attention, not decoder.collation.spellings)
     return ContextGenerator(
         decoder, partial(task.feed.locate, task.datasets, {}), scores, alignment, files, warns=files is None
     )

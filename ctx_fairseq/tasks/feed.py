@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import read_lines
 from ctx_preprocessing.limits import MAX_LINE_CHARS
@@ -18,7 +19,7 @@ from ..data.dictionary import SourceLine
 from ..data.lexicon import EOS
 from ..data.vocabulary import PAD, Tokens
 from ..data.windows import Framing, UnitList
-from ..generation.codec import Codec, warn_about_paragraphs
+from ..generation.codec import Codec, check_length, warn_about_paragraphs
 from ..generation.passage import Passage
 from .checks import checked_speakers
 
@@ -73,22 +74,25 @@ class Feed:
         places = [f"input:{self._lines_read + number}" for number in range(1, len(lines) + 1)]
         tensors = []
         for where, line in zip(places, lines, strict=True):
-            if len(line) > MAX_LINE_CHARS:
-                raise InputError(f"{where}: line longer than the limit of {MAX_LINE_CHARS:,} characters")
+            check_length(line, where)
             tensors.append(self.binarize(encode(line), where))
         warn_about_paragraphs(zip(places, lines, strict=True))
         if self.speakers_file:
-            self._labels = self._file_labels[self._lines_read : self._lines_read + len(lines)]
-            if len(self._labels) < len(lines):
-                raise InputError(f"{self.speakers_file} has no speaker for {places[len(self._labels)]}")
+            self._labels = [self._file_label(number, line) for number, line in enumerate(lines, self._lines_read + 1)]
         elif not self._lines_read:
             self.label(None, len(lines))
         self._continues, self._lines_read = self._lines_read > 0, self._lines_read + len(lines)
         return tensors
 
+    def _file_label(self, number: int, line: str) -> str:
+        label = self._file_labels[number - 1] if number <= len(self._file_labels) else None
+        if (is_blank(line) and label and not is_blank(label)) or (label is None and not is_blank(line)):
+            raise InputError(f"{self.speakers_file}:{number}: out of step with the input; each line needs one label")
+        return label or ""
+
     @cached_property
     def _file_labels(self) -> list[str]:
-        return list(read_lines(str(self.speakers_file), max_length=MAX_LINE_CHARS))
+        return list(read_lines(str(self.speakers_file), max_length=MAX_LINE_CHARS, flag=None))
 
     def label(self, speakers: Sequence[str] | None, count: int) -> None:
         """Give the speakers of the next ``count`` units."""

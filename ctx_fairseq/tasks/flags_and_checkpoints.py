@@ -7,19 +7,23 @@ from fairseq import utils
 
 from ctx_preprocessing.errors import InputError
 
+from ..checkpoints import identity_of, read_checkpoint, starting_point
 from ..data.folder import DataFolder
 from ..data.lexicon import Lexicon
 from ..data.windows import Window
-from ..identity import Identity
+from ..identity import Identity, require_same_symbols
 from . import checks
 from .config import default, kind_settings
 
 
-def identity_from_flags(cfg: Any) -> Identity:
-    """The model that ``fairseq-train`` is asked for."""
+def identity_from_flags(cfg: Any, root: Any = None) -> Identity:
+    """The model that ``fairseq-train`` is asked for. ``root`` is all of its flags."""
     window = Window.parse(cfg.context, cfg.context_marker, kind_settings(cfg))
     checks.check_marker(cfg, window)
-    return Identity(window, _lexicon(cfg), cfg.segment_embeddings, cfg.max_source_positions, cfg.max_target_positions)
+    lexicon = _lexicon(cfg)
+    if lexicon.source_pipeline is None and hasattr(root, "checkpoint"):
+        lexicon = _inherited(lexicon, root.checkpoint)
+    return Identity(window, lexicon, cfg.segment_embeddings, cfg.max_source_positions, cfg.max_target_positions)
 
 
 def reconcile(cfg: Any, state: dict[str, Any]) -> tuple[Identity, Window]:
@@ -31,6 +35,16 @@ def reconcile(cfg: Any, state: dict[str, Any]) -> tuple[Identity, Window]:
     if cfg.max_target_positions != default("max_target_positions"):
         identity = replace(identity, max_target=cfg.max_target_positions)
     return identity, identity.window if cfg.context is None else identity.window.narrowed(cfg.context)
+
+
+def _inherited(lexicon: Lexicon, options: Any) -> Lexicon:
+    """A folder from ``fairseq-preprocess`` has no tokenizer, so the model keeps that of the one it starts from."""
+    path, _ = starting_point(options)
+    earlier = identity_of(read_checkpoint(path), path) if path else None
+    if earlier is None:
+        return lexicon
+    require_same_symbols(earlier.lexicon, lexicon, f"{path} and this run")
+    return earlier.lexicon
 
 
 def _lexicon(cfg: Any) -> Lexicon:

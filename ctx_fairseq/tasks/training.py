@@ -7,7 +7,7 @@ from typing import Any
 from ctx_preprocessing.errors import InputError
 
 from ..checkpoints import identity_of, read_checkpoint, starting_point
-from ..identity import Identity, require_same_symbols
+from ..identity import Identity, require_same_symbols, require_stock_tables
 from . import checks
 from .adaptation import fit_parameters
 
@@ -38,6 +38,8 @@ def check_starting_point(
             f"{path} is from another task, whose optimizer state has no rows for the markers; "
             "start from it with --finetune-from-model and a new --save-dir"
         )
+    else:
+        require_stock_tables(state["model"], identity.lexicon, which)
     if resumes and "last_optimizer_state" not in state and not options.no_save_optimizer_state:
         raise InputError(f"{path} has no optimizer state to resume from; start from it with --finetune-from-model")
     wanted = model.state_dict()

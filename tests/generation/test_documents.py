@@ -212,9 +212,9 @@ def test_a_paragraph_gets_a_warning_and_can_be_split(checkpoint, command, caplog
 
 def test_unknown_words_are_announced_with_their_line(translator, caplog):
     assert "<unk>" in translator("2+2").translate(["", "Ja."], unkpen=-100, max_len_b=3)[1]
-    assert "1 of 1 outputs hold <unk>" in caplog.text and "the first is at input:2" in caplog.text
+    assert "1 of 1 outputs hold <unk>" in caplog.text and "one is at input:2" in caplog.text
     translator("lstm").translate(["Ja.", "Ja ♪"])
-    assert "could not read them: '♪' (1); the first is at input:2" in caplog.text
+    assert "could not read them: '♪' (1); one is at input:2" in caplog.text
 
 
 def test_labels_beside_the_input_end_documents(checkpoint, command):
@@ -235,3 +235,16 @@ def test_a_hub_name_points_to_import(name, points_to_import):
     with pytest.raises(InputError, match="no such checkpoint") as raised:
         Translator.load(name)
     assert ("ctx-fairseq import" in str(raised.value)) == points_to_import
+
+
+def test_labels_that_do_not_fit_the_input_are_left_aside(checkpoint, command, caplog):
+    write_lines("in.de", ["Wo ist die Frau?", "Siehst du sie?"])
+    write_lines("in.ids", ["1", "2"])
+    assert command(f"translate {checkpoint('2+2')} in.de").splitlines()[1] == "Do you see her?"
+    assert "in.ids:1" in caplog.text
+
+
+@pytest.mark.parametrize("argument", ["line_numbers", "documents"])
+def test_a_list_that_goes_with_the_lines_must_be_as_long(translator, argument):
+    with pytest.raises(InputError, match="input has 2 lines, and needs a list of as many"):
+        list(translator("2+2").stream(["Ja.", "Nein."], **{argument: [1]}))

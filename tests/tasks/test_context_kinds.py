@@ -126,6 +126,9 @@ def test_missing_or_needless_speakers_are_named(case, data, command, caplog):
     assert "not trained with --speaker-tags" in command(
         f"translate {case('speaker').without} in.de --speakers in.de", True
     )
+    write_lines("in.speakers", ["Anna", "Ben"])
+    with pytest.raises(InputError, match="in.speakers:2: out of step"):
+        interactive(data, case("speaker").model, ["Wirklich.", "", "Wirklich."], "--speakers in.speakers")
     assert "_SAME_" in command(f"windows {case('speaker').data} --speaker-tags --following 1")
 
 

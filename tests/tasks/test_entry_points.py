@@ -135,3 +135,13 @@ def test_an_unwritable_output_is_refused(data, checkpoint):
 def test_score_takes_lists_of_units(translator, window):
     with pytest.raises(InputError, match="window 1: each side is a list"):
         translator("2+2").score([window])
+
+
+def test_interactive_refuses_subtitles_on_standard_input(data, checkpoint):
+    with pytest.raises(InputError, match="standard input:2"):
+        interactive(data, checkpoint("1+1"), ["1", "00:00:01,000 --> 00:00:02,500", "Ja."])
+
+
+def test_generate_announces_unknown_words_also_when_it_may_skip_units(data, checkpoint):
+    flags = "--unkpen -100 --max-len-b 2 --skip-invalid-size-inputs-valid-test"
+    assert "outputs hold <unk>" in generate(data, checkpoint("1+1"), flags)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -91,6 +91,12 @@ def score_set(score: Scorer, size: Size, test_set: ContrastiveSet) -> Contrastiv
         logger.warning("%d items list their correct translation among the wrong ones; a tie counts as wrong", ties)
     window = as_window(size)
     texts = [text.limited(window) for item in items for text in item.candidates]
+    if short := [at for at, text in enumerate(texts) if len(text.target) < min(len(text.source), window.target)]:
+        # The model would take the candidate for the translation of a context sentence.
+        message = "%d candidates lack the target context that a %s model reads, so their source context is left out too"
+        logger.warning(message, len(short), window)
+        for at in short:
+            texts[at] = texts[at].limited(replace(window, source=len(texts[at].target), target=len(texts[at].target)))
     if window.following and not any(text.following for text in texts):
         logger.warning("the model reads following sentences, but %s has none", test_set.name)
     if window.reads_speakers and not any(text.speakers for text in texts):

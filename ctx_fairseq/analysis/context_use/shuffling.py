@@ -55,7 +55,7 @@ def shuffled_windows(
 
 
 def shuffled_contexts(lines: Sequence[str], reach: int, name: str = "input", seed: int = 1) -> list[range]:
-    """The earlier lines of `shuffled_windows`, for a model that reads ``reach`` of them."""
+    """The first release's form of `shuffled_windows`: just the ``reach`` earlier lines of each."""
     return shuffled_windows(lines, (reach + 1, 1), name, seed).contexts
 
 

@@ -151,3 +151,13 @@ def test_a_set_in_json_lines(command, fake_model, name):
 def test_a_wrong_line_of_a_set_is_named(item, message):
     with pytest.raises(InputError, match=f"own.jsonl:2: .*{message}"):
         read_set(write("own.jsonl", json.dumps(ITEM), json.dumps(item)))
+
+
+def test_a_candidate_is_never_scored_as_the_translation_of_its_context(caplog):
+    asked, item = [], {key: ITEM[key] for key in ("source", "candidates")}
+    for size in ((2, 2), (2, 1)):
+        score_set(
+            lambda texts: asked.extend(texts) or fake_score(texts), size, read_set(write("a.jsonl", json.dumps(item)))
+        )
+    assert [len(text.source) for text in asked] == [1, 1, 2, 2]
+    assert caplog.text.count("2 candidates lack the target context") == 1
