@@ -101,7 +101,8 @@ def _transformers_model(args: argparse.Namespace) -> Any:
 
 def _generate(model: Any, tokenizer: Any, lines: list[str]) -> list[str]:
     sizes = [len(ids) for ids in tokenizer(lines).input_ids]
-    order, outputs = sorted(range(len(lines)), key=sizes.__getitem__), {}
+    order = sorted(range(len(lines)), key=sizes.__getitem__)
+    outputs: dict[int, str] = {}
     for start in range(0, len(order), BATCH_SIZE):
         rows = order[start : start + BATCH_SIZE]
         batch = tokenizer([PROMPT + lines[row] for row in rows], padding=True, return_tensors="pt")
@@ -182,9 +183,10 @@ def _plain_loop(model: Any, samples: list[dict], rows: torch.Tensor, in_bf16: bo
 def memory(folder: Path, args: argparse.Namespace) -> None:
     """The peak of fairseq-train, from loading the model to saving a checkpoint."""
     system = _system(folder, "auto")
-    flags = f"{system.task} {system.model} {OPTIMIZER} --max-tokens 1000 --max-update 6 --disable-validation --cpu"
+    flags = f"{system.task} {system.model} {OPTIMIZER} --max-tokens 1000 --max-update 4 --cpu"
+    flags += " --valid-subset train --disable-validation --no-epoch-checkpoints"
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        command = ["fairseq-train", "data", *flags.split(), "--no-epoch-checkpoints", "--save-dir", scratch]
+        command = ["fairseq-train", "data", *flags.split(), "--save-dir", scratch]
         peak = measure(command, folder, args.threads).peak_bytes
     print(f"Memory: fairseq-train with --max-tokens 1000 and nothing frozen peaks at {peak / 1e9:.2f} GB.")
 

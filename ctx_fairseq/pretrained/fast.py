@@ -6,6 +6,8 @@ through the list of its ancestors. So reordering a beam copies no state, and a s
 of the source's keys and values.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -40,9 +42,9 @@ class Tree:
         ):
             y = self._before(layer.own.norm, x)
             target[:] = self._appended(target[0], layer.own.key(y)), self._appended(target[1], layer.own.value(y))
-            x = self._after(layer.own.norm, x, self._attend(layer.own, y, *target, lineage, bias, None))
+            x = self._after(layer.own.norm, x, self._attend(layer.own, y, target, lineage, bias, None))
             y, shown = self._before(layer.cross.norm, x), attention if number == self.attention_layer else None
-            x = self._after(layer.cross.norm, x, self._attend(layer.cross, y, *source, source_nodes, None, shown))
+            x = self._after(layer.cross.norm, x, self._attend(layer.cross, y, source, source_nodes, None, shown))
             y = self._before(layer.feed_forward_norm, x)
             x = self._after(layer.feed_forward_norm, x, layer.feed_forward(y))
         self.size += len(tokens)
@@ -66,13 +68,12 @@ class Tree:
         self,
         part: Attention,
         x: Tensor,
-        keys: Tensor,
-        values: Tensor,
+        memory: Sequence[Tensor],
         nodes: Tensor,
         bias: Tensor | None,
         weights: Tensor | None,
     ) -> Tensor:
-        queries = part.query(x).float()
+        queries, (keys, values) = part.query(x).float(), memory
         mixed = torch.empty_like(queries)
         attend_heads(queries, keys.float(), values.float(), nodes, self.layout.heads, part.scale, bias, mixed, weights)
         return part.output(mixed.to(x.dtype))
@@ -86,10 +87,10 @@ def force(tree: Tree, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]
 
     # Two rows share a node as long as they have the same source and the same tokens so far.
     nodes, groups, count = torch.zeros_like(tokens), source.sentences.clone(), 0
-    for position in range(length):
-        live = is_real[:, position]
-        distinct, groups[live] = torch.stack([groups, tokens[:, position]], 1)[live].unique(dim=0, return_inverse=True)
-        nodes[live, position] = groups[live] + count
+    for step in range(length):
+        live = is_real[:, step]
+        distinct, groups[live] = torch.stack([groups, tokens[:, step]], 1)[live].unique(dim=0, return_inverse=True)
+        nodes[live, step] = groups[live] + count
         count += len(distinct)
 
     places = (rows[:, None] * length + torch.arange(length, device=tokens.device))[is_real]

@@ -74,6 +74,7 @@ class Decoder(FairseqDecoder):
         return Tree(layout_of(self.stack), self.attention_layer, source)
 
     def output_bias(self) -> Tensor:
+        assert self.output_projection.bias is not None
         return self.closed + self.output_projection.bias
 
     def output_layer(self, features: Tensor) -> Tensor:
