@@ -10,7 +10,7 @@ import numpy as np
 from ..inputs.breaks import Shape, wrong_shapes
 from ..inputs.dump import Record
 from ..inputs.words import WordAttention, proportion
-from ..tabular import to_html
+from ..tabular import Table, to_html
 
 POSITIONS = 12  # later positions are pooled with this one
 _Key = TypeVar("_Key")
@@ -68,9 +68,23 @@ class AttentionStatistics:
         return [word for word in self.words if word.freq >= min_freq]
 
     def _repr_html_(self) -> str:
-        from .summary import totals_table, word_tables  # which import this module
+        return to_html([totals_table({"": self})])
 
-        return to_html([totals_table({"": self}), *word_tables(self, words=())])
+
+def totals_table(systems: dict[str, AttentionStatistics]) -> Table:
+    """The paper's "7.1% of attention goes to the context", for each system."""
+    shares = [(heading, ".1f") for heading in ("on context %", "earlier %", "later %")]
+    table = Table(
+        ("total",), "Attention on context", [("system", ""), ("units", "d"), *shares, ("wrong breaks", "d")], []
+    )
+    for row, (name, s) in enumerate(systems.items()):
+        later = 100 * s.later_share if s.has_later else None
+        table.rows.append([name, s.units, 100 * s.context_share, 100 * s.earlier_share, later, s.wrong_breaks])
+        table.examples[row] = {"system": name, "sort": "attention"}
+    table.notes.append("Over all output words; attention on breaks and end symbols counts on neither side.")
+    if any(s.wrong_breaks for s in systems.values()):
+        table.notes.append("Outputs with wrong breaks are left out of all attention figures.")
+    return table
 
 
 def attention_statistics(records: Iterable[Record]) -> AttentionStatistics:

@@ -125,7 +125,7 @@ def test_a_notebook_shows_tables_and_pictures(corpus_flags):
     for result in (evaluation, evaluation.units, evaluation.pronouns, evaluation.verdict, evaluation.tables()[0]):
         assert "<table>" in result._repr_html_() and "&lt;i&gt;a" in result._repr_html_()
         assert "<i>" not in result._repr_html_()
-    assert "Table 5" in attention_statistics(systems[0].records)._repr_html_()
+    assert "Attention on context" in attention_statistics(systems[0].records)._repr_html_()
     assert heatmap(systems[0].records[1])._repr_png_().startswith(b"\x89PNG")
 
 
