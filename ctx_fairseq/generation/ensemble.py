@@ -13,6 +13,7 @@ from ctx_preprocessing.errors import InputError
 from ..kernels import logsumexp
 
 _SPELLING_KEYS = ("src_spellings", "src_spelled")
+_CHUNK = 144  # rows of logits at a time on a CPU: more would leave its caches, and need fresh memory each time
 
 
 class StockStepper:
@@ -107,14 +108,31 @@ def teacher_force(
             encoded = model.encoder.reorder_encoder_out(encoded, sources)
         if getattr(model, "scores_positions", False):
             output = model.decoder.extract_features(net_input["prev_output_tokens"], encoder_out=encoded)
-            normalised = model.decoder.output_layer(output[0][scored]).float().log_softmax(dim=-1)
+            each.append(_score_positions(model.decoder, output, target, scored))
         else:
             output = model.decoder(net_input["prev_output_tokens"], encoder_out=encoded)
             normalised = model.get_normalized_probs(output, log_probs=True, sample=None)[scored]
-        each.append(normalised.gather(1, target[scored][:, None])[:, 0].float())
+            each.append(normalised.gather(1, target[scored][:, None])[:, 0].float())
         attentions.append(attention_of(output))
     mean = torch.stack(each).logsumexp(dim=0) - math.log(len(models))
     return mean.new_zeros(target.shape).masked_scatter(scored, mean), _mean(attentions)
+
+
+def _score_positions(decoder: Any, output: Sequence[Any], target: Tensor, scored: Tensor) -> Tensor:
+    """The log-probabilities [N] of the ``scored`` targets, from what the decoder's `extract_features` returned.
+
+    If that includes "nodes" [B,T], positions with the same number have the same features, and share their logits.
+    """
+    features, targets = output[0][scored], target[scored]
+    places = rows = torch.arange(len(targets), device=targets.device)
+    if isinstance(output[1], dict) and output[1].get("nodes") is not None:
+        distinct, rows = output[1]["nodes"][scored].unique(return_inverse=True)
+        features = features[torch.zeros_like(distinct).scatter_(0, rows, places)]
+    log_probs, size = features.new_empty(len(targets), dtype=torch.float32), _CHUNK if features.is_cpu else 16 * _CHUNK
+    for start in range(0, len(features), size):
+        logits, now = decoder.output_layer(features[start : start + size]), places[rows // size == start // size]
+        log_probs[now] = logits[rows[now] - start, targets[now]] - logsumexp(logits)[rows[now] - start]
+    return log_probs
 
 
 def attention_of(output: Sequence[Any]) -> Tensor | None:

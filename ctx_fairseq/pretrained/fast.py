@@ -79,8 +79,8 @@ class Tree:
         return part.output(mixed.to(x.dtype))
 
 
-def force(tree: Tree, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]:
-    """Read whole rows of ``tokens`` [B,T]: the final states [B,T,D] and the attention [B,T,S]. Padding is skipped."""
+def force(tree: Tree, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor, Tensor]:
+    """Read whole rows of ``tokens`` [B,T]: the final states [B,T,D], the attention [B,T,S] and the nodes [B,T]."""
     length, rows = tokens.size(1), torch.arange(len(tokens), device=tokens.device)
     is_real = tokens.ne(PAD)
     is_real[:, 0] = True  # T5 and Marian start with <pad>
@@ -99,7 +99,7 @@ def force(tree: Tree, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]
     earlier = position[:, None] - torch.arange(length, device=tokens.device)
     lineage = torch.where(earlier >= 0, nodes[row[:, None], earlier], -1)
     states, attention = tree.grow(tokens[row, position], lineage, source.sentences[row])
-    return states[nodes], attention[nodes]
+    return states[nodes], attention[nodes], nodes
 
 
 class FastStepper:

@@ -55,10 +55,11 @@ class Decoder(FairseqDecoder):
         start = prev_output_tokens.new_tensor(self.start).expand(len(prev_output_tokens), -1)
         tokens, own = torch.cat([start, prev_output_tokens[:, 1:]], dim=1), slice(len(self.start) - 1, None)
         if self.training or torch.is_grad_enabled() or self.output_projection.arithmetic.plain:
-            states, attention = self._transformers_forward(tokens, encoder_out)
+            (states, attention), shared = self._transformers_forward(tokens, encoder_out), {}
         else:
-            states, attention = force(self.tree(encoder_out), tokens, encoder_out)
-        return states[:, own], {"attn": [encoder_out.aligned(attention[:, own])]}
+            states, attention, nodes = force(self.tree(encoder_out), tokens, encoder_out)
+            shared = {"nodes": nodes[:, own]}  # equal where the states are, so that scoring can share their logits
+        return states[:, own], {"attn": [encoder_out.aligned(attention[:, own])], **shared}
 
     def _transformers_forward(self, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]:
         output = self.stack(

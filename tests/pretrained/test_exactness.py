@@ -119,3 +119,11 @@ def test_quick_dropout_drops_its_share_everywhere_and_keeps_the_mean():
     dropped = QuickDropout(0.3)(torch.ones(20001, 4))
     assert dropped.eq(0).float().mean(dim=0).tolist() == pytest.approx([0.3] * 4, abs=0.015)
     assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.7])
+
+
+def test_candidates_that_share_their_start_score_as_each_does_alone(imported, monkeypatch):
+    monkeypatch.setattr("ctx_fairseq.generation.ensemble._CHUNK", 5)
+    translator = Translator.load(imported("nllb", "2+2"), precision="fp32", cpu=True)
+    windows = [(ENGLISH[:2], [GERMAN[0], f"{word} ist hell."]) for word in ("Sie", "Er", "Sie selbst", "Sie")]
+    for window, together in zip(windows, translator.score(windows), strict=True):
+        assert together.log_probs == pytest.approx(translator.score([window])[0].log_probs, abs=1e-4)
