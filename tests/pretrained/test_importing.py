@@ -9,6 +9,7 @@ import sys
 import pytest
 import torch
 
+from ctx_fairseq import Translator
 from ctx_fairseq.checkpoints import read_lexicon
 from ctx_fairseq.data.lexicon import UNK
 from ctx_fairseq.data.vocabulary import Vocabulary
@@ -142,7 +143,7 @@ def test_weights_in_torchs_own_format_are_read_and_must_be_complete(folder):
 
 def test_without_the_extra_the_message_says_how_to_get_it(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    assert "pip install 'ctx_fairseq[pretrained]'" in refusal(folder)
+    assert "pip install '.[pretrained]'" in refusal(folder)
 
 
 def test_registering_the_architecture_does_not_import_transformers():
@@ -151,3 +152,14 @@ def test_registering_the_architecture_does_not_import_transformers():
         "print('ctx_pretrained' in known, 'transformers' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split()[-2:] == ["True", "False"]
+
+
+def test_a_break_token_brings_its_own_row_and_leaves_the_text(imported, hub_folder):
+    import transformers
+
+    path, folder = imported("t5", "2+2", break_token="<extra_id_1>"), hub_folder("t5")
+    row = transformers.AutoTokenizer.from_pretrained(folder).convert_tokens_to_ids("<extra_id_1>")
+    theirs = transformers.T5ForConditionalGeneration.from_pretrained(folder).shared.weight[row]
+    model = Translator.load(path)
+    ours = model.decoder.models[0].encoder.embed_tokens.weight[model.decoder.framing.source.break_id]
+    assert torch.equal(ours, theirs) and "<extra_id_1>" not in model.task.lexicon.source_symbols
