@@ -190,7 +190,7 @@ def test_impossible_kinds_of_context_are_refused(text, marker, kinds, message):
 
 
 def test_a_text_window_takes_its_context_and_speakers_from_another():
-    windows = text_windows(Window.parse("2+2", kinds=BOTH), [0, 0, 0, 1, 1, 1], "abcxyz", "ABCXYZ", "112333")
+    windows = text_windows(Window.parse("2+2", kinds=BOTH), [0, 0, 0, 1, 1, 1], [*"abcxyz"], [*"ABCXYZ"], "112333")
     assert repr(windows[1]) == repr(TextWindow(["a", "b"], ["A", "B"], ["c"], "112"))
     assert repr(windows[1].in_context_of(windows[4])) == repr(TextWindow(["x", "b"], ["X", "B"], ["z"], "333"))
     assert repr(windows[0].in_context_of(windows[4])) == repr(TextWindow(["a"], ["A"], ["z"], "33"))
