@@ -120,7 +120,9 @@ def _format(cell: Cell, spec: str) -> str:
         return ""
     if isinstance(cell, str):
         return cell
-    return "<0.001" if spec == P_VALUE and cell < 0.001 else format(cell, spec)
+    if spec == P_VALUE and cell < 0.001:
+        return "<0.001"
+    return format(cell if float(format(cell, spec)) else abs(cell), spec)  # never -0.00
 
 
 def _width(text: str) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ctx_fairseq.analysis.tabular import Table
 from support.dumps import REFERENCES, stored_cxmi, system_dump, write
 
 
@@ -51,3 +52,8 @@ def test_no_output_replaces_an_input(command, corpus_flags, line):
 def test_a_line_too_long_for_the_model_is_named(command, corpus_flags, fake_model, name):
     write("test.en", *REFERENCES[:3], "long " * 200, *REFERENCES[4:])
     assert "test.en:4: cannot score" in command(f"{name} {fake_model('2+2')} {corpus_flags}", fails=True)
+
+
+def test_a_figure_that_rounds_to_zero_has_no_minus():
+    table = Table(("t",), "t", [("a", ".2f"), ("b", "+.2f"), ("c", ".2f")], [[-0.001, -0.001, -0.01]])
+    assert table.formatted()[1] == ["0.00", "+0.00", "-0.01"]
