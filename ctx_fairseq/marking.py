@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .translator import Translator
 
 _CHUNK = 1000  # units that are scored together
+_MAX_WORDS = 12  # a longer unit often holds its pronoun's antecedent itself
 
 
 class Mark(NamedTuple):
@@ -49,24 +50,35 @@ class TrainingText:
         tokenization, pieces = self._tokenizations[side], self.pieces(side, unit)
         return tokenization.decode(pieces) if tokenization else " ".join(pieces)
 
+    def has_word(self, side: int, is_wanted: Callable[[str], bool]) -> np.ndarray:
+        """For each unit, whether one of its pieces is a wanted word. It may have lost a capital to the truecaser."""
+        tokenization = self._tokenizations[side]
+        symbols = (self.lexicon.source_symbols, self.lexicon.target_symbols)[side]
+        words = (tokenization.words([symbol])[0][1] if tokenization else symbol for symbol in symbols)
+        return self.sides[side].holding(np.array([is_wanted(word) or is_wanted(word.capitalize()) for word in words]))
+
 
 def mark_by_rules(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> list[Mark]:
-    """The units with an earlier one and a pronoun whose translation the rules could swap for another.
+    """The short units with an earlier one and a pronoun whose translation the rules could swap for another.
 
     A model guesses a pronoun's commonest translation without any context. So of that one, a sample is kept that is
     no larger than all the others together.
     """
     if corpus.lexicon.source_pipeline is None:
         raise InputError(f"{corpus.name} has no tokenizer to give its text back, which pronoun rules need; use --cxmi")
-    found: list[dict[str, list[int]]] = [defaultdict(list) for _ in rule_sets]
-    for unit in _with_a_pronoun(corpus, rule_sets):
-        source, reference = corpus.text(0, unit), corpus.text(1, unit)
-        for rules, by_translation in zip(rule_sets, found, strict=True):
+    marks: dict[int, str] = {}
+    for rules in rule_sets:
+        by_translation: dict[str, list[int]] = defaultdict(list)
+        for unit in progress(_candidates(corpus, rules), f"finding {rules.name}", "units"):
+            source = corpus.text(0, unit)
+            if len(source.split()) > _MAX_WORDS:
+                continue
+            reference = corpus.text(1, unit)
             for occurrence in rules.classify(source, reference):
                 if rules.wrong_variants(occurrence, source, reference):
                     by_translation[f"{rules.name}: {occurrence.translation}"].append(unit)
-    marks: dict[int, str] = {}
-    for by_translation in filter(None, found):
+        if not by_translation:
+            continue
         commonest, *others = sorted(by_translation.values(), key=len, reverse=True)
         if 0 < (most := sum(map(len, others))) < len(commonest):
             commonest[:] = random.Random(1).sample(commonest, most)
@@ -74,16 +86,14 @@ def mark_by_rules(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> li
     return [Mark(*mark) for mark in sorted(marks.items())]
 
 
-def _with_a_pronoun(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> list[int]:
-    """The units, other than a document's first, in which some piece is one of the pronouns. No text is made yet."""
-    tokenization = corpus.lexicon.source_pipeline
-    assert tokenization is not None
-    words = (tokenization.words([symbol])[0][1] for symbol in corpus.lexicon.source_symbols)
-    forms = ((word, word.capitalize()) for word in words)  # a truecaser has taken the first word's capital away
-    is_pronoun = np.array([any(rules.finds(form) for rules in rule_sets for form in both) for both in forms])
-    starts, source = set(corpus.split.doc_starts.tolist()), corpus.split.source
-    units = progress(range(len(corpus)), "finding pronouns", "units")
-    return [unit for unit in units if is_pronoun[source.ids(unit)].any() and unit not in starts]
+def _candidates(corpus: TrainingText, rules: PronounRules) -> list[int]:
+    """The units, other than a document's first, with a piece that is the pronoun and one that the rules can swap.
+
+    This looks only at ids, which is far quicker than making each unit's text.
+    """
+    is_candidate = corpus.has_word(0, rules.finds) & corpus.has_word(1, rules.can_swap)
+    is_candidate[corpus.split.doc_starts] = False
+    return np.flatnonzero(is_candidate).tolist()
 
 
 def mark_by_gain(corpus: TrainingText, model: "Translator", percent: float, seed: int = 1) -> list[Mark]:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 
+from ctx_fairseq.data import units
 from ctx_fairseq.data.focus import Focus
 from ctx_fairseq.data.folder import DataFolder
 from ctx_fairseq.demo.dialogues import NOUNS
@@ -33,13 +34,22 @@ def marked(folder):
 def test_rules_mark_ambiguous_pronouns_and_thin_out_the_commonest_translation(command):
     pairs = [("I see it.", "Ich sehe ihn."), ("Yes.", "Ja."), ("I like it.", "Ich mag ihn.")]
     pairs += [("He likes it.", "Er mag ihn."), *[("I like it.", "Ich mag es.")] * 5]
+    pairs += [("Bring the old brown table into the big room at the back, for I like it.", "Ich mag ihn.")]
     for side, lang in enumerate(("en", "de")):
         write_lines(f"train.{lang}", (pair[side] for pair in pairs * 3))
     write_lines("train.docids", (str(doc) for doc in range(3) for _ in pairs))
     command("prepare -s en -t de --train train --bpe-merges 100 --out data")
     printed = command("focus data")
     assert Counter(pairs[unit % len(pairs)][1] for unit in marked("data")) == {"Ich mag ihn.": 3, "Ich mag es.": 3}
-    assert "Marked 6 of 27" in printed and "(Yes.) I like it." in printed
+    assert "Marked 6 of 30" in printed and "(Yes.) I like it." in printed
+
+
+def test_scanning_for_ids_equals_looking_at_each_unit(small, monkeypatch):
+    monkeypatch.setattr(units, "_SCANNED_TOGETHER", 4)
+    source = DataFolder(small).split("train").source
+    wanted = np.arange(1000) % 7 == 0
+    expected = [wanted[source.ids(unit)].any() for unit in range(len(source))]
+    assert source.holding(wanted).tolist() == expected and len(set(expected)) == 2
 
 
 def test_a_models_gain_finds_the_same_units_as_the_rules(small, checkpoint, monkeypatch):

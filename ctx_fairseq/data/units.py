@@ -10,6 +10,8 @@ from ctx_preprocessing.errors import InputError
 from .indexed import Rows, index_path, values_path
 from .lexicon import UNK
 
+_SCANNED_TOGETHER = 100_000  # units
+
 
 def spellings_prefix(prefix: Path) -> Path:
     """Where the spellings are: one row of UTF-8 bytes per unit, with a space after each word."""
@@ -40,6 +42,17 @@ class StoredUnits:
 
     def ids(self, unit: int) -> np.ndarray:
         return self._rows[unit].astype(np.int64)
+
+    def holding(self, wanted: np.ndarray) -> np.ndarray:
+        """For each unit, whether it has an id for which ``wanted[id]`` is true."""
+        found, start = np.zeros(len(self), dtype=bool), 0
+        for first in range(0, len(self), _SCANNED_TOGETHER):
+            sizes = self.sizes[first : first + _SCANNED_TOGETHER]
+            ends = np.cumsum(sizes, dtype=np.int64)
+            hits = wanted[self._rows.values[start : start + ends[-1]]]
+            found[first : first + len(sizes)] = np.logical_or.reduceat(hits, ends - sizes)
+            start += ends[-1]
+        return found
 
     def spellings(self, unit: int) -> list[str]:
         """One word for each ``<unk>`` in the unit, or none at all if the folder stores none."""

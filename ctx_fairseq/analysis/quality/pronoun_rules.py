@@ -107,6 +107,10 @@ class PronounRules:
         """Whether ``source`` has the pronoun."""
         return bool(self._pronoun.search(source))
 
+    def can_swap(self, word: str) -> bool:
+        """Whether `wrong_variants` replaces this target word in some sentence."""
+        return any(rule.word.fullmatch(word) for rule in self._swaps)
+
     def classify(self, source: str, reference: str) -> list[Occurrence]:
         """Each occurrence in ``source``, in order. A word of the reference stands for one occurrence at most."""
         matches = list(self._pronoun.finditer(source))
