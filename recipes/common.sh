@@ -1,7 +1,7 @@
 # One experiment, from raw text to scores, controls and a report. Run it again to resume.
 #
 # usage: RECIPE [FLAGS] CORPUS [-- FAIRSEQ-TRAIN FLAGS]      CORPUS is a folder with {train,valid,test}.{de,en}
-#        pretrained.sh MODEL [FLAGS] CORPUS [-- ...]         MODEL is a Hugging Face name or folder
+#        pretrained.sh|focus.sh MODEL [FLAGS] CORPUS [...]   MODEL is a Hugging Face name or folder
 #   --profile P   cpu (default), paper, or a file like those in recipes/profiles
 #   --context N+M in place of the recipe's window
 #   --seed N      (default: 1)
@@ -10,10 +10,13 @@
 #   --updates N   in place of the profile's number, for a shorter or a longer run
 #   --units N     in each update, in place of the profile's number
 #   --bpe 'FLAGS' of ctx-fairseq prepare, in place of the profile's, such as '--sentencepiece 4000'
+#   --clean       drop training pairs that are plainly not translations
+#   --focus SHARE draw this share of the windows from the units whose pronouns need context; implies --baseline
+#   --focus-by CKPT  find those units by this context model's P-CXMI, not by pronoun rules
 #   --search 'FLAGS'  of fairseq-generate, after the profile's, such as '--target-context own'
 #   --from NAME   fine-tune this system, which has the same folder, seed and subwords
 #   --devices N   GPUs, or CPU processes, that share each update (default: 1)
-#   --pair A-B    the languages (default: de-en; for pretrained.sh, en-de)
+#   --pair A-B    the languages (default: de-en; with a MODEL, en-de)
 #   --encoding E  of the corpus (default: utf-8)
 #   --split S     to translate and score: test (default) or valid
 #   --pronoun-rules JSON  in place of the pair's own rules; may be repeated
@@ -35,6 +38,7 @@ source "$recipes/steps.sh"
 
 [[ -z $pretrained ]] || import_model
 prepare_data
+[[ -z $focus ]] || mark_units
 $train || exit 0
 
 # A subshell holds a run's lock, and keeps its variables to itself.

@@ -7,23 +7,25 @@ books() { python -m ctx_fairseq.runs "$@"; }
 profile=cpu pair=de-en pretrained='' baseline='' brought='' recipe=$name
 if [[ $vocabulary == pretrained ]]; then profile=pretrained pair=en-de baseline=true; fi
 seed=1 seeds='' context='' updates='' units='' bpe='' from='' devices=1 encoding=utf-8 split=test work='' corpus=''
-report=true train=true overwrite='' tensorboard='' extra=() decoding=() rules=() sets=()
+clean='' focus='' focus_by='' report=true train=true overwrite='' tensorboard='' extra=() decoding=() rules=() sets=()
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
         --profile | --context | --seed | --seeds | --updates | --units | --bpe | --search | --from | --devices | \
-            --pair | --encoding | --split | --pronoun-rules | --contrastive | --name | --work)
+            --pair | --encoding | --split | --pronoun-rules | --contrastive | --name | --work | --focus | --focus-by)
             (($# > 1)) || fail "$1 needs a value"
             case $1 in
                 --search) read -ra decoding <<< "$2" ;;
                 --pronoun-rules) [[ -f $2 ]] || fail "$1 $2: no such file"; rules+=("$1=$2") ;;
                 --contrastive) [[ -f $2 ]] || fail "$1 $2: no such file"; sets+=("$2") ;;
+                --focus-by) [[ -f $2 ]] || fail "$1 $2: no such file"; focus_by=$2 ;;
                 --name) name=$2 recipe='' ;;
                 *) printf -v "${1#--}" %s "$2" ;;
             esac
             shift ;;
         --baseline) baseline=true ;;
         --no-baseline) baseline=false ;;
+        --clean) clean=$1 ;;
         --overwrite) overwrite=$1 ;;
         --tensorboard) tensorboard=true ;;
         --no-report) report=false ;;
@@ -41,7 +43,9 @@ done
 [[ -d $corpus ]] || fail "$corpus: no such folder"
 [[ $seed.$devices.${updates:-1}.${units:-1} =~ ^(0|[1-9][0-9]*)(\.[1-9][0-9]*){3}$ ]] ||
     fail "--seed, --devices, --updates and --units take whole numbers"
-[[ -z $seeds ]] || baseline=${baseline:-true}
+[[ ${focus:-1} =~ ^(0?\.[0-9]*[1-9][0-9]*|1(\.0*)?)$ ]] || fail "--focus $focus: expected a share above 0, up to 1"
+[[ -z $focus_by || -n $focus ]] || fail "--focus-by goes with --focus"
+[[ -z $seeds$focus ]] || baseline=${baseline:-true}
 read -ra numbers <<< "$(tr , ' ' <<< "${seeds:-$seed}")"
 seeds=${numbers[*]:-}
 [[ "$seeds " =~ ^((0|[1-9][0-9]*)\ )+$ && -z $(printf '%s\n' $seeds | sort | uniq -d) ]] ||
@@ -90,6 +94,13 @@ raw() { [[ -f $corpus/$split.$1 ]] && echo "$corpus/$split.$1" || echo "$corpus/
 source_text=$(raw "${pair%-*}") reference_text=$(raw "${pair#*-}")
 texts=(--source "$source_text" --reference "$reference_text" --encoding "$encoding")
 
+# How units are marked for --focus. Marks from the user's files get a folder named after those files' contents.
+marking=(${rules[@]+"${rules[@]}"}) marked_by=''
+[[ -z $focus_by ]] || marking=("--cxmi=$focus_by")
+[[ -z $focus || ${#marking[@]} == 0 ]] || marked_by=-by-$(cat -- "${marking[@]#*=}" | cksum | cut -d ' ' -f 1)
+
+# Systems that train on other lines get another folder, so that each stands beside a baseline with the same lines.
 usual=runs/$(basename "$(cd "$corpus" && pwd)")-$(basename "$profile" .sh)${pretrained:+-$(basename "$pretrained")}
+usual+=${clean:+-clean}${focus:+-focus$focus}$marked_by
 [[ ${work:-$usual}$name != *:* ]] || fail "fairseq splits paths at ':'; choose --work and --name without one"
 work=$(books folder "${work:-$usual}" ${work:+--named} --pair "$pair" --reads "${training_text[@]}")

@@ -30,6 +30,7 @@ prepare_data() {
         settings=(--pair "$pair" --encoding "$encoding" "--bpe=${subwords[*]}")
         for word in "${subwords[@]}"; do [[ ! -e $word ]] || start+=("$word"); done  # as in --like CKPT
     fi
+    data+=${clean:+-clean}$marked_by settings+=($clean)
     local record=$work/records/${data##*/}
     (
         lock "$data" --wait
@@ -38,7 +39,19 @@ prepare_data() {
         books step "$record.json" --reads "${all_text[@]}" --makes "$data/prepared.json" --clears "$data" \
             $overwrite --say "[$name] preparing $data" -- \
             ctx-fairseq prepare -s "${pair%-*}" -t "${pair#*-}" "${subwords[@]}" --out "$data" --encoding "$encoding" \
-            --train "$corpus/train" --valid "$corpus/valid" --test "$corpus/test"
+            --train "$corpus/train" --valid "$corpus/valid" --test "$corpus/test" $clean
+    )
+}
+
+# Mark the units that --focus draws from. Training then depends on the marks too.
+mark_units() {
+    local stem=$data/train.$pair.${pair%-*}
+    start+=("$stem.focus.json")
+    (
+        lock "$data" --wait
+        books step "$work/records/${data##*/}.focus.json" --reads "${training_text[@]}" "$stem.bin" \
+            --makes "$stem.focus.json" --say "[$name] marking the units that need context" -- \
+            ctx-fairseq focus "$data" ${marking[@]+"${marking[@]}"}
     )
 }
 
@@ -54,8 +67,8 @@ become_baseline() {
         esac
         $skip || extra+=("$word")
     done
-    # A pretrained model's control gets as many tokens as the system: a 2+2 window has twice those of a 1+1 window.
-    [[ -z $pretrained ]] || longer=${window[1]}
+    # With a pretrained model or --focus, the control gets as many tokens: a 2+2 window has twice those of a 1+1 window.
+    [[ -z $pretrained$focus ]] || longer=${window[1]}
     updates=$((updates * (longer) / 2))
     name=baseline window=(--context 1+1) from='' brought=true
     source "$profile"
@@ -88,7 +101,8 @@ train_model() {
     # A batch is counted in units, not tokens, so that every system sees the same units in the same number of updates.
     local learning=("${task[@]}" "${window[@]}" --criterion context_cross_entropy --optimizer adam --clip-norm 5
         "${training[@]}" --seed "$seed" --max-update "$updates" --batch-size $((units / devices))
-        --required-batch-size-multiple 1 --skip-invalid-size-inputs-valid-test ${extra[@]+"${extra[@]}"})
+        --required-batch-size-multiple 1 --skip-invalid-size-inputs-valid-test ${focus:+--focus "$focus"}
+        ${extra[@]+"${extra[@]}"})
     local origin=(--reads "${training_text[@]}" ${start[@]+"${start[@]}"} ${parent:+"$parent"}
         "$(flags "${settings[@]}" "${learning[@]}" ${parent:+--finetune-from-model "${from:-pretrained}"})")
     kept=$(books claim "$run/records/run.json" "${origin[@]}" $overwrite ${brought:+--keep} --makes "$run" \

@@ -8,7 +8,7 @@ from .. import register
 from .records import flag_changes, parse_flags
 
 _LEARNING = ("task", "model", "criterion", "optimizer", "lr_scheduler", "optimization", "dataset")
-_OF_THE_DATA = ("--pair", "--encoding", "--bpe")  # resuming checks the vocabulary
+_OF_THE_DATA = ("--pair", "--encoding", "--bpe", "--clean")  # resuming checks the vocabulary
 _SET_BY_THE_RUN = ("data", "source_lang", "target_lang", "precision", "_name")
 
 

@@ -1,11 +1,12 @@
 # What the scripts of the study share. Each takes CORPUS [FOLDER], and resumes when run again.
 # UPDATES=N shortens the systems of paper.sh. Give the scripts that build on them the same N.
+# PROFILE=P replaces no-decay.sh, the profile that the published figures are from.
 # JOBS=N runs N one-thread jobs side by side (default: 2).
 set -euo pipefail
 
 recipes=$(dirname "${BASH_SOURCE[0]}")/..
 [[ -d ${1:-} ]] || { echo "usage: $0 CORPUS [FOLDER]      (default: runs/study)" >&2; exit 2; }
-corpus=$1 study=${2:-runs/study} running=0
+corpus=$1 study=${2:-runs/study} running=0 profile=${PROFILE:-$recipes/study/no-decay.sh}
 updates=$(updates=${UPDATES:-} && source "$recipes/profiles/cpu.sh" && echo "$updates")
 export OMP_NUM_THREADS=1  # two small models side by side beat two threads on one
 
@@ -20,10 +21,10 @@ finish() { for (( ; running > 0; running--)); do wait -n; done; }
 # system RECIPE NAME FLAGS...: train one system in $work, beside the others, and translate $split with it.
 system() {
     beside "$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2" --seed "${seed:-1}" \
-        --updates "$updates" --no-report "${@:3}"
+        --profile "$profile" --updates "$updates" --no-report "${@:3}"
 }
 
-# as_long_as_2+2 N: the updates of a 1+1 system that take as long as N of a 2+2 system (docs/results.md).
+# as_long_as_2+2 N: the updates of a 1+1 system that take as long as N of a 2+2 system, as measured on Zen 3 in fp32.
 as_long_as_2+2() { echo $(($1 * 18 / 10)); }
 
 # losses DATA NAMES...: each system's loss on the current units of valid, in bits per piece.

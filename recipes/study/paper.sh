@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# The paper's four systems with the cpu profile, and their Tables 1 to 8. SPLIT=valid leaves the test set alone.
+# The paper's four systems, and their Tables 1 to 8. SPLIT=valid leaves the test set alone.
 source "$(dirname "$0")/common.sh"
 work=$study/paper split=${SPLIT:-test}
 
 for name in baseline 2+2 2+1-break 2+1-prefix; do system "$name" "$name"; done
 finish
-"$recipes/2+2.sh" "$corpus" --work "$work" --split "$split" --updates "$updates"
+"$recipes/2+2.sh" "$corpus" --work "$work" --split "$split" --profile "$profile" --updates "$updates"
 for name in 2+1-prefix 2+1-break 2+2; do
     echo "== $name"
     ctx-fairseq analyze "$work/seed1/$split/$name.jsonl.gz"

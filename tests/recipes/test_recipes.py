@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from ctx_fairseq.checkpoints import read_checkpoint
 from support.pretrained import build_model
 from support.processes import ROOT, run
 from support.programs import lines_of, write_lines
@@ -39,9 +40,21 @@ def test_a_recipe_goes_from_text_to_a_verdict_and_never_passes_off_old_results(c
     assert "2+1.jsonl.gz out of the report" in again.stderr and "2+1" not in again.stdout
 
 
+def test_focus_gives_the_control_the_same_lines_and_as_many_tokens(corpus):
+    line = f"{RECIPES}/2+1-break.sh {corpus} --profile demo --updates 4 --clean --focus 0.5 --no-report"
+    assert "Marked" in run(f"{line} --search '--max-len-b 1'").stderr
+    models = Path(f"runs/{corpus.name}-demo-clean-focus0.5/seed1/models")
+    for name, updates in (("2+1-break", 4), ("baseline", 6)):
+        cfg = read_checkpoint(models / name / "model.pt")["cfg"]
+        assert (cfg.task.focus, cfg.optimization.max_update) == (0.5, updates)
+
+
 @pytest.mark.parametrize(
     "flags",
-    ["--seed x", "--seeds 1,1", "--context 2", "--profile none", "--devices 7", "--name a.big", "--name ..", "--frob"],
+    [
+        *("--seed x", "--seeds 1,1", "--context 2", "--profile none", "--devices 7", "--name a.big", "--name .."),
+        *("--frob", "--focus 0", "--focus 10", "--focus-by none.pt"),
+    ],
 )
 def test_a_recipe_names_a_wrong_flag(corpus, flags):
     assert flags.split()[0] in run(f"{RECIPES}/baseline.sh {corpus} {flags}", status=1).stderr
