@@ -15,9 +15,10 @@ override MODEL := $(value MODEL)
 override OUT := $(if $(filter environment,$(origin OUT)),,$(value OUT))
 override ENCODING := $(value ENCODING)
 override CONTEXT := $(value CONTEXT)
-export FILE PAIR MODEL OUT ENCODING CONTEXT
+override CORPUS := $(value CORPUS)
+export FILE PAIR MODEL OUT ENCODING CONTEXT CORPUS
 
-.PHONY: install demo translate test test-browser test-pretrained lint
+.PHONY: install demo translate test test-browser test-gpu test-pretrained lint
 
 install: $(INSTALLED)
 
@@ -30,6 +31,10 @@ translate: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(VENV)/bin/python -m pytest -q -n auto --maxprocesses 4 --dist loadscope
+
+# make test-gpu [CORPUS=FOLDER]
+test-gpu: $(INSTALLED)
+	@tests/gpu.sh "$$CORPUS"
 
 # Downloads models from Hugging Face.
 test-pretrained: $(INSTALLED)

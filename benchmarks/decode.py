@@ -5,11 +5,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import islice
 from pathlib import Path
 
-from fairseq import checkpoint_utils, options, tasks
+from fairseq import checkpoint_utils, options, tasks, utils
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
 from ctx_fairseq.data.folder import DataFolder
@@ -19,7 +18,19 @@ from ctx_preprocessing.errors import InputError
 
 from . import marian
 from .rounds import print_table, ratios, spread, take_turns
-from .systems import FAIRSEQ, OPTIMIZER, System, add_common_arguments, ours, positive, precisions, set_up
+from .systems import (
+    FAIRSEQ,
+    OPTIMIZER,
+    System,
+    add_common_arguments,
+    clock,
+    device,
+    ours,
+    positive,
+    precisions,
+    set_up,
+    shared_flags,
+)
 
 TRAINING = "--max-tokens 1000 --disable-validation --no-epoch-checkpoints --no-save-optimizer-state --num-workers 0"
 # Briefly trained models sometimes repeat themselves without end, which this cuts short for every system alike.
@@ -43,10 +54,11 @@ class Decoding:
 
     def __init__(self, system: System, model: Path, data: Path, args: argparse.Namespace, *flags: str) -> None:
         common = (
-            f"--cpu -s {args.source_lang} -t {args.target_lang} {system.task} "
+            f"{shared_flags(args)} {system.task} "
             f"--beam {args.beam} --batch-size {args.batch_size} --max-len-b {MAX_LENGTH}"
         )
         self.flags = [str(data), "--path", str(model), *common.split(), *flags]
+        self.device = device(args)
         self.length = 0.0  # of the mean output, with its end symbol
 
     def __call__(self) -> float:
@@ -54,13 +66,13 @@ class Decoding:
         task = tasks.setup_task(cfg.task)
         models, saved = checkpoint_utils.load_model_ensemble([cfg.common_eval.path], task=task)
         task.load_dataset("test", task_cfg=saved.task)
-        models[0].prepare_for_inference_(cfg)
+        models[0].to(self.device).prepare_for_inference_(cfg)
         batches = task.get_batch_iterator(task.dataset("test"), max_sentences=cfg.dataset.batch_size)
-        samples = list(batches.next_epoch_itr(shuffle=False))
+        samples = utils.apply_to_sample(lambda part: part.to(self.device), list(batches.next_epoch_itr(shuffle=False)))
         generator = task.build_generator(models, cfg.generation)
-        start = time.perf_counter()
+        start = clock()
         lengths = [len(best[0]["tokens"]) for part in samples for best in task.inference_step(generator, models, part)]
-        seconds = time.perf_counter() - start
+        seconds = clock() - start
         self.length = statistics.mean(lengths)
         return len(lengths) / seconds
 
@@ -116,7 +128,7 @@ def _trained(system: System, name: str, data: Path, args: argparse.Namespace) ->
         print(f"Training {name} for {args.updates} updates, once; see {log}", file=sys.stderr)
         folder.mkdir(exist_ok=True)
         checkpoint.unlink(missing_ok=True)
-        flags = f"--cpu -s {args.source_lang} -t {args.target_lang} {system.task} {system.model} {OPTIMIZER} {TRAINING}"
+        flags = f"{shared_flags(args)} {system.task} {system.model} {OPTIMIZER} {TRAINING}"
         command = [sys.executable, "-m", "fairseq_cli.train", str(data), *flags.split()]
         command += ["--max-update", str(args.updates), "--save-dir", str(folder)]
         with log.open("wb") as stream:

@@ -1,4 +1,4 @@
-"""``ctx-fairseq translate`` on whole documents: its own target context beside free output, and ten times the text."""
+"""``ctx-fairseq translate`` on whole documents: the cost of own target context, of penalties, and of more text."""
 
 import argparse
 import statistics
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ctx_preprocessing.files import read_lines
 
+from .decode import PENALTIES
 from .processes import Usage, measure
 from .rounds import ratios, spread, take_turns
 from .systems import OPTIMIZER, add_corpus_arguments, positive, set_up
@@ -19,6 +20,7 @@ TRAINING = (
     "--cpu --user-dir ctx_fairseq --task context_translation --context 2+2 --arch ctx_lstm_small"
     f" --criterion context_cross_entropy {OPTIMIZER} --max-tokens 2000 --disable-validation --no-epoch-checkpoints"
 )
+VARIANTS = {"own": "--target-context own", "penalties": f"{PENALTIES} --dump-attention dump.jsonl.gz"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--updates", type=positive, default=1000, help="of that training (default: %(default)s)")
     add("--lines", type=positive, help="use only so many of the test set (default: all)")
     add("--beam", type=positive, default=8, help="(default: %(default)s)")
-    add("--repeats", type=positive, default=1, help="rounds in which the two modes take turns (default: %(default)s)")
+    add("--repeats", type=positive, default=1, help="rounds in which the variants take turns (default: %(default)s)")
     add("--scale", type=positive, default=10, help="the size of the long input, in test sets (default: %(default)s)")
     add("--memory-cap", type=float, default=2, metavar="GB", help="on what a run may allocate (default: %(default)s)")
-    add("--part", choices=("own", "scale"), help="measure one of the two")
+    add("--part", choices=(*VARIANTS, "scale"), help="measure only this")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -39,11 +41,11 @@ def run(args: argparse.Namespace) -> None:
     lines = list(islice(read_lines(args.corpus / f"test.{args.source_lang}"), args.lines))
     runs: dict[str, list[Usage]] = defaultdict(list)
 
-    def translate(name: str, text: list[str], mode: str = "free") -> float:
+    def translate(name: str, text: list[str], variant: str = "") -> float:
         """The seconds taken, less those of starting and loading the model."""
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "in").write_text("".join(f"{line}\n" for line in text), encoding="utf-8")
-            flags = f"in -o out --cpu --beam {args.beam} --target-context {mode}".split()
+            flags = f"in -o out --cpu --beam {args.beam} --target-context free {variant}".split()
             command = ["ctx-fairseq", "translate", str(checkpoint), *flags]
             usage = measure(command, Path(scratch), args.threads, int(args.memory_cap * 1e9))
             output = list(read_lines(Path(scratch, "out")))
@@ -57,12 +59,12 @@ def run(args: argparse.Namespace) -> None:
 
     for _ in range(2):
         translate("start-up", lines[:1])
-    modes = ["free"] if args.part == "scale" else ["free", "own"]
-    seconds = take_turns({mode: partial(translate, mode, lines, mode) for mode in modes}, args.repeats)
-    if "own" in modes:
-        ratio = spread(ratios(seconds["own"], seconds["free"]), "{:.2f}x")
-        print(f"--target-context own: {ratio} the time of free, without start-up (target 2.5x at most)")
-    if args.part != "own":
+    variants = {name: flags for name, flags in VARIANTS.items() if args.part in (None, name)}
+    jobs = {name: partial(translate, name, lines, flags) for name, flags in {"free": "", **variants}.items()}
+    seconds = take_turns(jobs, args.repeats)
+    for name, flags in variants.items():
+        print(f"{flags}: {spread(ratios(seconds[name], seconds['free']), '{:.2f}x')} the time, without start-up")
+    if args.part in (None, "scale"):
         time = translate("long", [*lines, ""] * args.scale) / statistics.median(seconds["free"])
         memory = runs["long"][0].peak_bytes / statistics.median(usage.peak_bytes for usage in runs["free"])
         print(

@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=positive, default=2, help="for every system (default: %(default)s)")
     add("--cache", type=Path, default=Path("runs/benchmarks"), help="for data and models (default: %(default)s)")
     add("--bf16", action="store_true", help="also time bf16 on a CPU that has to emulate it")
+    parser.set_defaults(gpu=False)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -140,7 +141,7 @@ def _system(folder: Path, precision: str, flags: str = "") -> System:
 def training(folder: Path, args: argparse.Namespace) -> None:
     """Whole updates on the same batches of 2+2 windows, with the model's own dropout."""
     state, jobs = read_checkpoint(folder / "model.pt"), {}
-    languages = argparse.Namespace(source_lang="en", target_lang="de")
+    languages = argparse.Namespace(source_lang="en", target_lang="de", gpu=False)
     for precision in precisions(args):
         for system in (_system(folder, precision), _system(folder, precision, "--freeze-embeddings")):
             ours = Training(system, folder / "data", languages)

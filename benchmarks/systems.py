@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import re
+import time
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from ctx_fairseq.data.preparation import prepare
 from ctx_fairseq.kernels import native
 from ctx_fairseq.kernels.products import has_native_bf16
 from ctx_fairseq.models.config import ContextLSTMConfig
+from ctx_preprocessing.errors import InputError
 
 SIZES = ContextLSTMConfig()
 MIN_COUNT = 10  # rarer source pieces stay out of the dictionary, so that character backoff has work to do
@@ -54,6 +56,7 @@ def add_corpus_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cache", type=Path, default=Path("runs/benchmarks"), help="for data and models (default: %(default)s)")
     add("--bpe-merges", type=positive, default=8000, help="for each language (default: %(default)s)")
     add("--threads", type=positive, default=2, help="for every system (default: %(default)s)")
+    parser.set_defaults(gpu=False)
 
 
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,6 +64,7 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--repeats", type=positive, default=5, help="rounds in which the systems take turns (default: %(default)s)")
     add("--bf16", action="store_true", help="also time bf16 on a CPU that has to emulate it")
+    add("--gpu", action="store_true", help="run on the first GPU, where fairseq's encoder uses cuDNN")
     add("--marian", action="store_true", help="also time Marian; needs the extra `marian`")
 
 
@@ -70,8 +74,24 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def device(args: argparse.Namespace) -> torch.device:
+    return torch.device("cuda" if args.gpu else "cpu")
+
+
+def shared_flags(args: argparse.Namespace) -> str:
+    """fairseq's flags for the device and the languages."""
+    return f"{'--distributed-world-size 1' if args.gpu else '--cpu'} -s {args.source_lang} -t {args.target_lang}"
+
+
+def clock() -> float:
+    """The time in seconds, once any GPU has finished the work that it was given."""
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
 def precisions(args: argparse.Namespace) -> list[str]:
-    return ["fp32", "bf16"] if args.bf16 or has_native_bf16(torch.device("cpu")) else ["fp32"]
+    return ["fp32", "bf16"] if args.bf16 or has_native_bf16(device(args)) else ["fp32"]
 
 
 def describe_machine(args: argparse.Namespace) -> None:
@@ -80,6 +100,10 @@ def describe_machine(args: argparse.Namespace) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(args.threads)
     os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    if args.gpu:
+        if not torch.cuda.is_available():
+            raise InputError("--gpu: torch finds none")
+        print(f"{torch.cuda.get_device_name()}, CUDA {torch.version.cuda}, on this host:")
     print(
         f"{_processor()}, {torch.backends.cpu.get_cpu_capability()}, threads: {args.threads}, torch {torch.__version__}"
         f", kernels: {'compiled' if native.library else 'torch'}"

@@ -2,7 +2,6 @@
 
 import argparse
 import statistics
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,7 +16,18 @@ from ctx_fairseq.kernels.products import prepare
 
 from . import marian
 from .rounds import print_table, ratios, spread, take_turns
-from .systems import FAIRSEQ, OPTIMIZER, System, add_common_arguments, ours, positive, precisions, set_up
+from .systems import (
+    FAIRSEQ,
+    OPTIMIZER,
+    System,
+    add_common_arguments,
+    clock,
+    ours,
+    positive,
+    precisions,
+    set_up,
+    shared_flags,
+)
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
@@ -32,7 +42,7 @@ class Training:
     """A system as fairseq-train sets it up."""
 
     def __init__(self, system: System, data: Path, args: argparse.Namespace, seed: int = 1) -> None:
-        flags = f"--cpu -s {args.source_lang} -t {args.target_lang} {system.task} {system.model} {OPTIMIZER}"
+        flags = f"{shared_flags(args)} {system.task} {system.model} {OPTIMIZER}"
         parsed = options.parse_args_and_arch(options.get_training_parser(), [str(data), *flags.split()])
         cfg = convert_namespace_to_omegaconf(parsed)
         cfg.common.seed = seed
@@ -58,10 +68,10 @@ class Training:
         """A job that trains on the samples, and returns target tokens per second."""
 
         def job() -> float:
-            start = time.perf_counter()
+            start = clock()
             for sample in samples:
                 self.trainer.train_step([sample])
-            return sum(sample["ntokens"] for sample in samples) / (time.perf_counter() - start)
+            return sum(sample["ntokens"] for sample in samples) / (clock() - start)
 
         self.trainer.train_step(samples[-1:])
         return job
@@ -120,13 +130,13 @@ def _limit(model: torch.nn.Module, samples: list[dict], dtype: torch.dtype) -> C
         for name, weight in layers.items():
             forward, backward, d_weight = prepare(weight.T, dtype), prepare(weight, dtype), torch.zeros_like(weight)
             for sample in samples:
-                x, y = torch.ones(rows(name, sample), weight.size(1)), torch.ones(rows(name, sample), len(weight))
+                x, y = (weight.new_ones(rows(name, sample), size) for size in weight.T.shape)
                 inputs = prepare(x, dtype)
-                start = time.perf_counter()
+                start = clock()
                 forward.multiply(x, None, y)
                 inputs.multiply(y.T, None, d_weight)
                 backward.multiply(y, None, x)
-                seconds += time.perf_counter() - start
+                seconds += clock() - start
         return sum(sample["ntokens"] for sample in samples) / seconds
 
     return job

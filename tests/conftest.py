@@ -9,6 +9,7 @@ from ctx_fairseq import Translator
 from ctx_fairseq.cli import main
 from ctx_fairseq.demo.dialogues import write_corpus
 from support import quick_hydra
+from support.device import ON_CPU
 from support.programs import LSTM, TRANSFORMER, lines_of, ours, train
 
 # Flags and updates. Only "2+2" is trained to the end; the others still hesitate, which tests a search better.
@@ -80,7 +81,7 @@ def checkpoint(data, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def translator(checkpoint):
-    return functools.cache(lambda name: Translator.load(checkpoint(name), cpu=True, precision="fp32", max_len_b=30))
+    return functools.cache(lambda name: Translator.load(checkpoint(name), cpu=ON_CPU, precision="fp32", max_len_b=30))
 
 
 @pytest.fixture

@@ -5,10 +5,12 @@ import pytest
 import torch
 from fairseq.data import Dictionary
 from fairseq.models import ARCH_CONFIG_REGISTRY, ARCH_MODEL_REGISTRY
+from fairseq.utils import apply_to_sample
 
 import ctx_fairseq.criterions
 import ctx_fairseq.models  # noqa: F401
 from ctx_fairseq.kernels import native
+from support.device import DEVICE, ON_CPU
 
 PAD, EOS, UNK = 1, 2, 3
 # No size is a multiple of the vector width or equal to another, so that tails and mixed-up strides show.
@@ -24,7 +26,7 @@ SIZES = {
 }
 
 
-@pytest.fixture(params=["avx512bf16", "avx512", "avx2", "torch"])
+@pytest.fixture(params=["avx512bf16", "avx512", "avx2", "torch"] if ON_CPU else ["torch"])
 def backend(request, monkeypatch):
     """Each build of the kernels, and their twins in torch operations."""
     monkeypatch.setattr(native, "library", native.load(request.param))
@@ -55,7 +57,7 @@ def build(task):
             model.set_precision("fp32")
             for parameter in model.parameters():
                 parameter.data += 0.1 * torch.randn_like(parameter)
-        return model.eval()
+        return model.to(DEVICE).eval()
 
     return build
 
@@ -69,7 +71,7 @@ def sample():
 
     sources = [[5, UNK, 7, 8, 9, UNK, EOS], [10, 11, 12, 13, EOS], [UNK, 14, 15, 16, EOS], [EOS]]
     targets = [[20, 21, EOS], [22, 23, 24, 25, 26, EOS], [EOS], [27, 28, 29, EOS]]
-    return {
+    batch = {
         "id": torch.arange(4),
         "nsentences": 4,
         "ntokens": 14,
@@ -83,3 +85,4 @@ def sample():
             "src_spelled": padded([[-1, 0, -1, -1, -1, 1, -1], [-1], [1], [-1]], -1),
         },
     }
+    return apply_to_sample(lambda tensor: tensor.to(DEVICE), batch)

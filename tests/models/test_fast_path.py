@@ -11,8 +11,9 @@ from ctx_fairseq.models import arithmetic
 from ctx_fairseq.models.fast import output
 from ctx_fairseq.optimizer import optimizer_step
 from ctx_preprocessing.errors import InputError
+from support.device import DEVICE
 
-pytestmark = pytest.mark.usefixtures("backend")
+pytestmark = [pytest.mark.usefixtures("backend"), pytest.mark.gpu]
 VARIANTS = [
     ("ctx_lstm", {}),
     ("ctx_lstm_small", {}),
@@ -70,12 +71,11 @@ def search(model, sample):
     stepper, generator, results = model.start_search(sample["net_input"]), torch.Generator().manual_seed(0), []
     batch, beam = 4, 1
     for sentences, new_beam in ((None, 1), (None, 13), ([0, 2, 3], 13), ([2, 1], 2), (None, 2)):
-        tokens = torch.randint(4, 9, (batch, beam), generator=generator)
+        tokens = torch.randint(4, 9, (batch, beam), generator=generator).to(DEVICE)
         results.append(stepper.step(tokens, predict=bool(results)))
         batch = len(sentences) if sentences else batch
-        stepper.reorder(
-            sentences and torch.tensor(sentences), torch.randint(beam, (batch, new_beam), generator=generator)
-        )
+        parents = torch.randint(beam, (batch, new_beam), generator=generator).to(DEVICE)
+        stepper.reorder(sentences and torch.tensor(sentences, device=DEVICE), parents)
         beam = new_beam
     return results
 
@@ -115,7 +115,7 @@ def test_fairseqs_half_precision_flags_decide_the_products(build, task, sample, 
     exact, exact_steps = train_step(model, task, sample), search(model.eval(), sample)
     if flag == "fp16":
         model.half()
-    with torch.autocast("cpu", torch.float16, enabled=flag == "amp"):
+    with torch.autocast(DEVICE, torch.float16, enabled=flag == "amp"):
         assert model.arithmetic.dtype(model.decoder.output_bias) == torch.float16
         loss = ContextCrossEntropy(task, label_smoothing=0.1, context_discount=0.3)(model, sample)[0]
         steps = search(model, sample)
@@ -140,7 +140,7 @@ def test_bad_precisions_are_named(build):
 def test_the_fused_optimizer_is_fairseqs_adam():
     def run(step):
         torch.manual_seed(0)
-        parameters = [torch.nn.Parameter(torch.randn(shape)) for shape in ((3, 7), (40000,), (), (2,))]
+        parameters = [torch.nn.Parameter(torch.randn(shape, device=DEVICE)) for shape in ((3, 7), (40000,), (), (2,))]
         config = FairseqAdamConfig(adam_betas="(0.9, 0.98)", weight_decay=0.1, tpu=False, lr=[0.01])
         optimizer = FairseqAdam(config, parameters)
         for _ in range(3):

@@ -12,6 +12,7 @@ from unittest import mock
 import torch
 
 from ctx_fairseq import cli
+from support.device import CPU_FLAG
 
 TASK = "--user-dir ctx_fairseq --task context_translation"
 OURS = "--arch ctx_lstm_tiny --criterion context_cross_entropy"
@@ -24,7 +25,7 @@ LSTM = (
     "--arch lstm --encoder-embed-dim 32 --decoder-embed-dim 32 --decoder-out-embed-dim 32 --encoder-hidden-size 32 "
     "--decoder-hidden-size 32 --encoder-bidirectional"
 )
-SCHEDULE = "--optimizer adam --lr 0.01 --clip-norm 5 --batch-size 32 --num-workers 0 --no-epoch-checkpoints --cpu"
+SCHEDULE = f"--optimizer adam --lr 0.01 --clip-norm 5 --batch-size 32 --num-workers 0 --no-epoch-checkpoints {CPU_FLAG}"
 
 
 def fairseq(line, stdin=""):
@@ -64,11 +65,11 @@ def train(data, folder, flags="", updates=4):
 
 
 def generate(data, checkpoint, flags=""):
-    return fairseq(f"generate {data} {TASK} --path {checkpoint} --precision fp32 --cpu {flags}")
+    return fairseq(f"generate {data} {TASK} --path {checkpoint} --precision fp32 {CPU_FLAG} {flags}")
 
 
 def interactive(data, checkpoint, lines, flags=""):
-    line = f"interactive {data} {TASK} --path {checkpoint} --precision fp32 --cpu {flags}"
+    line = f"interactive {data} {TASK} --path {checkpoint} --precision fp32 {CPU_FLAG} {flags}"
     return fairseq(line, stdin="".join(f"{line}\n" for line in lines))
 
 
@@ -87,4 +88,4 @@ def write_lines(path, lines):
 
 
 def parameters(checkpoint):
-    return torch.load(checkpoint, weights_only=True)["model"]
+    return torch.load(checkpoint, "cpu", weights_only=True)["model"]

@@ -11,13 +11,16 @@ from fairseq.models import BaseFairseqModel
 
 from ctx_fairseq import Translator
 from ctx_preprocessing.errors import InputError
+from support.device import CPU_FLAG, DEVICE
 from support.programs import TASK, column, fairseq, generate, interactive, lines_of, ours, train, write_lines
 
+pytestmark = pytest.mark.gpu
 SHORT = "--max-len-b 30"
 
 
 def hub(checkpoint, data):
-    return BaseFairseqModel.from_pretrained(str(checkpoint.parent), checkpoint.name, str(data), precision="fp32").eval()
+    model = BaseFairseqModel.from_pretrained(str(checkpoint.parent), checkpoint.name, str(data), precision="fp32")
+    return model.to(DEVICE).eval()
 
 
 def units(lines):
@@ -28,7 +31,7 @@ def units(lines):
 def test_all_agree_on_a_document(data, corpus, source, checkpoint, translator, system):
     expected, path = translator(system).translate(source), checkpoint(system)
     printed = generate(data, path, f"{SHORT} --batch-size 7 --output-text generated")
-    ours(f"translate {path} {corpus}/test.de -o translated --cpu --precision fp32 {SHORT}")
+    ours(f"translate {path} {corpus}/test.de -o translated {CPU_FLAG} --precision fp32 {SHORT}")
     assert lines_of("generated") == lines_of("translated") == expected
     assert column(printed, "D") == units(expected)
     for buffer in (1, 5):
@@ -59,7 +62,7 @@ def test_unseen_words_keep_their_spelling_everywhere(word_data):
     for lang in ("de", "en"):
         write_lines(f"new.{lang}", lines)
     ours(f"prepare -s de -t en --like {path} --test new --out new-data")
-    ours(f"translate {path} new.de -o out --cpu --precision fp32 {SHORT} --dump-attention translated.jsonl")
+    ours(f"translate {path} new.de -o out {CPU_FLAG} --precision fp32 {SHORT} --dump-attention translated.jsonl")
     printed = generate("new-data", path, f"{SHORT} --dump-attention generated.jsonl")
     scores = [float(score) for score in column(printed, "H", 1)]
     assert abs(scores[0] - scores[2]) > 1e-5 and abs(scores[1] - scores[3]) > 1e-6  # as the unit, and as context

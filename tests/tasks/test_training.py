@@ -13,6 +13,7 @@ from ctx_fairseq.data.vocabulary import PAD, Vocabulary
 from ctx_fairseq.tasks.context_translation import ContextTranslationTask
 from ctx_fairseq.tasks.coword_dropout import drop_current_words
 from ctx_preprocessing.errors import InputError
+from support.device import SAME_RUN
 from support.programs import (
     LSTM,
     TRANSFORMER,
@@ -43,13 +44,14 @@ def batches(monkeypatch):
     return seen
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("stop", [3, 5])  # at the end of an epoch, and inside one
 @pytest.mark.parametrize("flags", [f"{LEARNING_FROM_CONTEXT} --context-discount 0.1", "--context 2+2"])
 def test_a_resumed_run_equals_an_unbroken_one(data, flags, stop):
     flags = f"{flags} {SMALL_EPOCHS}"
     train(data, "broken", flags, stop)
     resumed, unbroken = (parameters(train(data, folder, flags, 8)) for folder in ("broken", "unbroken"))
-    torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+    torch.testing.assert_close(resumed, unbroken, **SAME_RUN)
 
 
 def test_a_finished_run_trains_no_further(data):
@@ -94,6 +96,7 @@ def test_coword_dropout_masks_the_current_unit_only():
     assert masked.tolist() == [[word, stop, mask, EOS], [twin, mask, EOS, PAD]]
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("model", ["", TRANSFORMER, LSTM], ids=["ours", "transformer", "lstm"])
 def test_each_flag_for_learning_from_context_changes_what_is_learned(data, model):
     base = f"{model} --criterion context_cross_entropy --context 2+2 {SMALL_EPOCHS} --disable-validation"
@@ -104,6 +107,7 @@ def test_each_flag_for_learning_from_context_changes_what_is_learned(data, model
         assert all(Translator.load(path, max_len_b=3).translate(["Ja.", "Nein."]))
 
 
+@pytest.mark.gpu
 def test_eval_bleu_then_resume_average_and_decode(data, checkpoint):
     flags = (
         f"--context 2+2 --finetune-from-model {checkpoint('2+2')} --lr 0.00001 --save-interval-updates 2 --eval-bleu "
