@@ -38,6 +38,7 @@ def _why_no_checkpoint(path: str) -> str:
 
 
 def read_checkpoint(path: StrPath) -> dict[str, Any]:
+    """Load a checkpoint onto the CPU, without running any code that it holds."""
     activate()
     return checkpoint_utils.load_checkpoint_to_cpu(checkpoint_paths([path])[0])
 
@@ -80,7 +81,7 @@ def new_checkpoint(identity: Identity, model_cfg: Any, parameters: dict[str, tor
 
 
 def save_checkpoint(state: dict[str, Any], path: StrPath) -> None:
-    """The file is whole or absent, also after a power cut."""
+    """Write a checkpoint. The file is whole or absent, also after a power cut."""
     with atomic_path(path) as scratch, open(scratch, "wb") as stream:
         try:
             torch.save(state, stream)

@@ -35,7 +35,7 @@ def import_fairseq(
     bpe_codes: StrPath | None = None,
     moses: bool = False,
 ) -> dict[str, Any]:
-    """The new checkpoint, for `save_checkpoint`. ``data`` is a folder with the model's ``dict.LANG.txt`` files.
+    """Convert a checkpoint of fairseq's own task, for `save_checkpoint`. ``data`` holds its ``dict.LANG.txt`` files.
 
     With a SentencePiece model or BPE codes it translates raw text; with neither, segmented text.
     """

@@ -33,7 +33,10 @@ class Split:
 
 
 class DataFolder:
-    """The languages default to those in the files' names. As in fairseq, they may be given the other way round."""
+    """A folder from ``prepare`` or ``fairseq-preprocess``, opened for reading.
+
+    The languages default to those in the files' names. As in fairseq, they may be given the other way round.
+    """
 
     def __init__(self, path: StrPath, source_lang: str | None = None, target_lang: str | None = None) -> None:
         self.path = Path(path)

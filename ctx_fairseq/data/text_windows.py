@@ -30,7 +30,7 @@ class TextPair(NamedTuple):
 
 
 class TextWindow(TextPair):
-    """A pair that also has the source units ``following`` the current one, and ``speakers``.
+    """A window's source and target units, with any source units ``following`` the current one, and ``speakers``.
 
     ``speakers`` has either no labels, or one for each unit of ``source`` and then of ``following``.
     """

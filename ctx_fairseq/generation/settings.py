@@ -28,7 +28,7 @@ HELP = {
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """The names and defaults are those of ``fairseq-generate`` with our task; `HELP` describes them."""
+    """How to search. The names and defaults are those of ``fairseq-generate`` with our task; see `HELP`."""
 
     beam: int = 5
     nbest: int = 1

@@ -1,0 +1,48 @@
+"""The docs' commands run, their names exist, and their links lead somewhere."""
+
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+import ctx_fairseq
+from support.processes import ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def code(text, language):
+    return "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
+
+
+def test_the_tutorial_ends_in_its_verdict_and_the_python_example_reads_its_files():
+    Path("tutorial.sh").write_text(code(page("tutorial.md").split("## Your own corpus")[0], "sh"))
+    printed = run("bash -euo pipefail tutorial.sh").stdout
+    assert "Where are the children?\nDo you see them?\n" in printed
+    assert "and context is the reason" in printed and "<html" in Path("report.html").read_text(encoding="utf-8")
+    exec(code(page("python.md"), "python"), {})
+    assert Path("them.png").stat().st_size
+
+
+def test_every_name_of_the_python_api_exists_and_has_a_docstring():
+    ctx_fairseq.register()
+    rows = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", page("python.md"), re.MULTILINE)
+    assert len(rows) > 20
+    for module, names in rows:
+        for name in re.findall(r"`(\w+)`", names):
+            assert getattr(importlib.import_module(module), name).__doc__, name
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_to_a_file_and_a_heading(path):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
+        target = path.parent / file if file else path
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
