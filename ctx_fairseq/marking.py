@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,9 +13,8 @@ from .analysis.context_use.shuffling import draw_donors
 from .analysis.inputs.corpus import EvaluationSet
 from .analysis.progress import progress
 from .analysis.quality.pronoun_rules import PronounRules
-from .data.folder import DataFolder
 from .data.text_windows import text_windows
-from .data.vocabulary import Tokens, Vocabulary
+from .data.training_text import TrainingText
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -27,35 +26,6 @@ _MAX_WORDS = 12  # a longer unit often holds its pronoun's antecedent itself
 class Mark(NamedTuple):
     unit: int
     reason: str  # the pronoun's translation, or the piece that gains most
-
-
-class TrainingText:
-    """A folder's training split, read back as pieces or as text. Side 0 is the source, and 1 the target."""
-
-    def __init__(self, folder: DataFolder) -> None:
-        self.name, self.lexicon, self.split = str(folder.path), folder.lexicon, folder.split("train")
-        if self.split.target is None:
-            raise InputError(f"{folder.path}: the training split has no target side")
-        self.sides = self.split.source, self.split.target
-        self._vocabularies = Vocabulary(self.lexicon.source_symbols), Vocabulary(self.lexicon.target_symbols)
-        self._tokenizations = self.lexicon.source_pipeline, self.lexicon.target_pipeline
-
-    def __len__(self) -> int:
-        return len(self.split.source)
-
-    def pieces(self, side: int, unit: int) -> list[str]:
-        return self._vocabularies[side].pieces(Tokens(self.sides[side].ids(unit)[:-1], {}))
-
-    def text(self, side: int, unit: int) -> str:
-        tokenization, pieces = self._tokenizations[side], self.pieces(side, unit)
-        return tokenization.decode(pieces) if tokenization else " ".join(pieces)
-
-    def has_word(self, side: int, is_wanted: Callable[[str], bool]) -> np.ndarray:
-        """For each unit, whether one of its pieces is a wanted word. It may have lost a capital to the truecaser."""
-        tokenization = self._tokenizations[side]
-        symbols = (self.lexicon.source_symbols, self.lexicon.target_symbols)[side]
-        words = (tokenization.words([symbol])[0][1] if tokenization else symbol for symbol in symbols)
-        return self.sides[side].holding(np.array([is_wanted(word) or is_wanted(word.capitalize()) for word in words]))
 
 
 def mark_by_rules(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> list[Mark]:
@@ -89,7 +59,7 @@ def mark_by_rules(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> li
 def _candidates(corpus: TrainingText, rules: PronounRules) -> list[int]:
     """The units, other than a document's first, with a piece that is the pronoun and one that the rules can swap.
 
-    This looks only at ids, which is far quicker than making each unit's text.
+    This looks only at ids, which is far quicker than making each unit's text. It misses a word that is split.
     """
     is_candidate = corpus.has_word(0, rules.finds) & corpus.has_word(1, rules.can_swap)
     is_candidate[corpus.split.doc_starts] = False
@@ -108,7 +78,8 @@ def mark_by_gain(corpus: TrainingText, model: "Translator", percent: float, seed
         raise InputError(f"--top {percent:g}: must be above 0 and at most 100")
     fits = (corpus.sides[0].sizes <= framing.max_source_unit) & (corpus.sides[1].sizes <= framing.max_target)
     units = np.flatnonzero(fits).tolist()
-    docs = np.searchsorted(split.doc_starts, units, side="right").tolist()
+    starts = np.union1d(split.doc_starts, np.flatnonzero(~fits))  # the neighbours of a dropped unit stay apart
+    docs = np.searchsorted(starts, units, side="right").tolist()
     speakers = [] if split.speakers is None else [str(number or "") for number in split.speakers[units]]
     sources, targets = ([corpus.pieces(side, unit) for unit in units] for side in (0, 1))
     windows = text_windows(window, docs, sources, targets, speakers)

@@ -10,10 +10,12 @@ import pytest
 import torch
 
 from ctx_fairseq.data import units
+from ctx_fairseq.data.dataset import WindowDataset
 from ctx_fairseq.data.focus import Focus
 from ctx_fairseq.data.folder import DataFolder
+from ctx_fairseq.data.training_text import TrainingText
+from ctx_fairseq.data.windows import Windows
 from ctx_fairseq.demo.dialogues import NOUNS
-from ctx_fairseq.marking import TrainingText
 from ctx_fairseq.tasks.context_translation import ContextTranslationTask
 from ctx_fairseq.translator import Translator, UnitScore
 from ctx_preprocessing.errors import InputError
@@ -41,7 +43,7 @@ def test_rules_mark_ambiguous_pronouns_and_thin_out_the_commonest_translation(co
     command("prepare -s en -t de --train train --bpe-merges 100 --out data")
     printed = command("focus data")
     assert Counter(pairs[unit % len(pairs)][1] for unit in marked("data")) == {"Ich mag ihn.": 3, "Ich mag es.": 3}
-    assert "Marked 6 of 30" in printed and "(Yes.) I like it." in printed
+    assert "Marked 6 of 30 training units by the rules for it\n" in printed and "(Yes.) I like it." in printed
 
 
 def test_scanning_for_ids_equals_looking_at_each_unit(small, monkeypatch):
@@ -73,10 +75,19 @@ def test_a_models_gain_finds_the_same_units_as_the_rules(small, checkpoint, monk
 @pytest.mark.parametrize("share", [0.25, 1])
 def test_an_epoch_has_its_share_of_marked_units_each_as_often_as_the_others(share):
     focus = Focus(np.array([3, 50, 51]), share, seed=1)
-    counts = Counter(focus.draw(120, epoch=1).tolist())
+    counts = Counter(focus.draw(120, epoch=1)[0].tolist())
     assert [counts.pop(unit) for unit in (3, 50, 51)] == [share * 40] * 3
     assert len(counts) == counts.total() == 120 * (1 - share)
-    assert focus.draw(120, 1).tolist() == focus.draw(120, 1).tolist() != focus.draw(120, 2).tolist()
+    first, again, second = (focus.draw(120, epoch)[0].tolist() for epoch in (1, 1, 2))
+    assert first == again != second
+
+
+def test_copies_of_a_marked_unit_go_into_different_batches(small):
+    split, task = DataFolder(small).split("train"), Translator.load(train(small, "model", updates=1)).task
+    windows = Windows(task.framing, split.source, split.target, split.doc_starts)
+    dataset = WindowDataset("train", windows, task.collation, focus=Focus(np.arange(7), 1, seed=1))
+    batches = dataset.batch_by_size(dataset.ordered_indices(), max_sentences=7)
+    assert [sorted(batch) for batch in batches] == [list(range(7))] * 5
 
 
 def test_training_draws_by_the_marks_and_resumes_exactly(small, monkeypatch):

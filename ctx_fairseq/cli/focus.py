@@ -10,8 +10,9 @@ from ..analysis.quality.pronoun_rules import rules_for
 from ..analysis.tabular import printable
 from ..data.focus import write_marks
 from ..data.folder import DataFolder
+from ..data.training_text import TrainingText
 from ..identity import require_same_symbols
-from ..marking import Mark, TrainingText, mark_by_gain, mark_by_rules
+from ..marking import Mark, mark_by_gain, mark_by_rules
 
 _DEFAULT_PERCENT = 2.0
 _EXAMPLES = 5
@@ -54,7 +55,9 @@ def _by_rules(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark
     rule_sets = rules_for(*languages, args.pronoun_rules)
     if not rule_sets:
         raise InputError(f"there are no pronoun rules for {'-'.join(languages)}; pass --pronoun-rules, or --cxmi")
-    return mark_by_rules(corpus, rule_sets), f"the rules for {', '.join(rules.name for rules in rule_sets)}"
+    marks, names = mark_by_rules(corpus, rule_sets), [rules.name for rules in rule_sets]
+    used = [name for name in names if any(mark.reason.startswith(f"{name}: ") for mark in marks)]
+    return marks, f"the rules for {', '.join(used or names)}"
 
 
 def _by_gain(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark], str]:

@@ -88,9 +88,9 @@ class WindowDataset(FairseqDataset):
     def ordered_indices(self) -> np.ndarray:
         """By source size, then target size, as in fairseq. numpy sorts 16-bit keys in linear time."""
         if self.focus:
-            indices = self.focus.draw(len(self), self._epoch or 1)
-        else:
-            indices = np.random.permutation(len(self)) if self.shuffle else np.arange(len(self))
+            indices, rounds = self.focus.draw(len(self), self._epoch or 1)
+            return indices[np.lexsort((self.tgt_sizes[indices], self.src_sizes[indices], rounds))]
+        indices = np.random.permutation(len(self)) if self.shuffle else np.arange(len(self))
         for sizes in (self.tgt_sizes, self.src_sizes):
             keys = np.minimum(sizes, np.iinfo(np.uint16).max).astype(np.uint16)
             indices = indices[np.argsort(keys[indices], kind="stable")]

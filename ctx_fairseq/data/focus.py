@@ -37,13 +37,17 @@ class Focus(NamedTuple):
     share: float
     seed: int
 
-    def draw(self, units: int, epoch: int) -> np.ndarray:
-        """The epoch's units, as many as the corpus has, in a random order that only the seed and the epoch decide.
+    def draw(self, units: int, epoch: int) -> tuple[np.ndarray, np.ndarray]:
+        """The epoch's units, as many as the corpus has, and each one's round. The seed and the epoch decide both.
 
-        Within the marked units and within the others, none comes again before all have come.
+        A round holds each marked unit once, and its share of the others. Batches are made within rounds: sorting the
+        whole epoch by length would fill batches with copies of one window.
         """
         random = np.random.default_rng([self.seed % 2**32, epoch, 1])  # 1 sets these apart from --sample-context's
         others = np.delete(np.arange(units), self.marked)
         wanted = round(self.share * units) if len(others) else units
         parts = [(self.marked, wanted), (others, units - wanted)]
-        return random.permutation(np.concatenate([np.resize(random.permutation(pool), size) for pool, size in parts]))
+        drawn = np.concatenate([np.resize(random.permutation(pool), size) for pool, size in parts])
+        rounds = np.concatenate([np.arange(size) * wanted // (size * len(self.marked) or 1) for _, size in parts])
+        order = random.permutation(units)
+        return drawn[order], rounds[order]
