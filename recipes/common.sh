@@ -19,7 +19,7 @@
 #   --pair A-B    the languages (default: de-en; with a MODEL, en-de)
 #   --encoding E  of the corpus (default: utf-8)
 #   --split S     to translate and score: test (default) or valid
-#   --pronoun-rules JSON  in place of the pair's own rules; may be repeated
+#   --pronoun-rules JSON  in place of the pair's own rules, for the report and for --focus; may be repeated
 #   --contrastive SET     also score this contrastive set; may be repeated
 #   --name NAME   of the system, to keep a variant apart (default: the recipe's)
 #   --work DIR    where everything goes (default: runs/CORPUS-PROFILE)

@@ -44,8 +44,9 @@ done
 [[ $seed.$devices.${updates:-1}.${units:-1} =~ ^(0|[1-9][0-9]*)(\.[1-9][0-9]*){3}$ ]] ||
     fail "--seed, --devices, --updates and --units take whole numbers"
 [[ ${focus:-1} =~ ^(0?\.[0-9]*[1-9][0-9]*|1(\.0*)?)$ ]] || fail "--focus $focus: expected a share above 0, up to 1"
+[[ -z $focus ]] || focus=$(LC_ALL=C awk "BEGIN { print $focus }")  # .80 and 0.8 name one folder
 [[ -z $focus_by || -n $focus ]] || fail "--focus-by goes with --focus"
-[[ -z $seeds$focus ]] || baseline=${baseline:-true}
+if [[ -n $seeds || (-n $focus && -z $from) ]]; then baseline=${baseline:-true}; fi
 read -ra numbers <<< "$(tr , ' ' <<< "${seeds:-$seed}")"
 seeds=${numbers[*]:-}
 [[ "$seeds " =~ ^((0|[1-9][0-9]*)\ )+$ && -z $(printf '%s\n' $seeds | sort | uniq -d) ]] ||
@@ -104,3 +105,7 @@ usual=runs/$(basename "$(cd "$corpus" && pwd)")-$(basename "$profile" .sh)${pret
 usual+=${clean:+-clean}${focus:+-focus$focus}$marked_by
 [[ ${work:-$usual}$name != *:* ]] || fail "fairseq splits paths at ':'; choose --work and --name without one"
 work=$(books folder "${work:-$usual}" ${work:+--named} --pair "$pair" --reads "${training_text[@]}")
+for number in ${from:+$seeds}; do
+    [[ -f $work/seed$number/models/$from/model.pt || ($from == baseline && $baseline == true) ]] ||
+        fail "--from $from: $work/seed$number/models has no such system; --work names another folder"
+done

@@ -71,7 +71,7 @@ become_baseline() {
     [[ -z $pretrained$focus ]] || longer=${window[1]}
     updates=$((updates * (longer) / 2))
     name=baseline window=(--context 1+1) from='' brought=true
-    source "$profile"
+    source "$profile"  # again, since its schedule depends on the updates
 }
 
 # Train one system with one seed, translate with it, and run its controls.
@@ -94,11 +94,8 @@ run_system() {
 # Sets models, the files to decode with, and model, the same in one word.
 train_model() {
     local parent=${pretrained:+$work/pretrained.pt} launch=(fairseq-train --distributed-world-size 1) backend file kept
-    if [[ -n $from ]]; then
-        parent=$work/seed$seed/models/$from/model.pt
-        [[ -f $parent ]] || fail "--from $from: $work/seed$seed/models has no such system"
-    fi
-    # A batch is counted in units, not tokens, so that every system sees the same units in the same number of updates.
+    [[ -z $from ]] || parent=$work/seed$seed/models/$from/model.pt
+    # A batch is counted in units, not tokens, so that every system sees as many units in an update.
     local learning=("${task[@]}" "${window[@]}" --criterion context_cross_entropy --optimizer adam --clip-norm 5
         "${training[@]}" --seed "$seed" --max-update "$updates" --batch-size $((units / devices))
         --required-batch-size-multiple 1 --skip-invalid-size-inputs-valid-test ${focus:+--focus "$focus"}

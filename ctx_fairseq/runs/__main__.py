@@ -61,13 +61,20 @@ def _claim(args: argparse.Namespace) -> None:
         claim(args.path, _wanted(args), args.makes[0], args.makes[1:], args.overwrite and not args.keep)
     except MadeDifferently as error:
         earlier = Record.load(args.path)
-        if args.keep and (args.makes[0] / "model.pt").exists() and not (earlier and earlier.changed_files()):
+        is_whole = (args.makes[0] / "model.pt").exists() and not (earlier and earlier.changed_files())
+        if args.keep and is_whole and _is_fair_control(earlier.flags if earlier else {}, _wanted(args).flags):
             logging.warning("%s. It is used as it is", error)
             print("kept")
         elif args.overwrite:
             claim(args.path, _wanted(args), args.makes[0], args.makes[1:], overwrite=True)
         else:
             raise InputError(f"{error}. Choose another --name or --work, or delete it with --overwrite") from None
+
+
+def _is_fair_control(has: dict[str, str], wanted: dict[str, str]) -> bool:
+    """Whether a baseline with the flags ``has`` trained on the wanted lines, and for no fewer updates than wanted."""
+    updates = [int(flags["--max-update"]) for flags in (has, wanted) if "--max-update" in flags]
+    return all(has.get(name) == wanted.get(name) for name in ("--focus", "--clean")) and updates[:1] >= updates[1:]
 
 
 def _step(args: argparse.Namespace) -> None:

@@ -61,6 +61,8 @@ def test_a_run_is_never_replaced_unasked(books):
     assert "--max-update was 20 and is now 10" in books(line, "--max-update 10", status=1)
     assert "--weight-decay was not given and is now 1" in books(line, "--max-update 20 --weight-decay 1", status=1)
     assert "kept" in books(f"{line} --keep --overwrite", "--weight-decay 1")
+    for unfair in ("--focus 0.5", "--clean", "--max-update 30 --weight-decay 1"):
+        assert "Choose another --name" in books(f"{line} --keep", unfair, status=1)
     write("train.de", "two")
     assert "train.de differs" in books(f"{line} --keep", "--max-update 20", status=1)
     assert model.exists() and result.exists()

@@ -42,6 +42,8 @@ def test_a_recipe_goes_from_text_to_a_verdict_and_never_passes_off_old_results(c
 
 def test_focus_gives_the_control_the_same_lines_and_as_many_tokens(corpus):
     line = f"{RECIPES}/2+1-break.sh {corpus} --profile demo --updates 4 --clean --focus 0.5 --no-report"
+    assert "has no such system" in run(f"{line} --baseline --from none", status=1).stderr
+    assert not list(Path("runs").glob("*/seed1"))
     assert "Marked" in run(f"{line} --search '--max-len-b 1'").stderr
     models = Path(f"runs/{corpus.name}-demo-clean-focus0.5/seed1/models")
     for name, updates in (("2+1-break", 4), ("baseline", 6)):
