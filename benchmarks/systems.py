@@ -64,6 +64,7 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--repeats", type=positive, default=5, help="rounds in which the systems take turns (default: %(default)s)")
     add("--bf16", action="store_true", help="also time bf16 on a CPU that has to emulate it")
+    add = parser.add_mutually_exclusive_group().add_argument  # Marian runs on the CPU
     add("--gpu", action="store_true", help="run on the first GPU, where fairseq's encoder uses cuDNN")
     add("--marian", action="store_true", help="also time Marian; needs the extra `marian`")
 
@@ -103,6 +104,7 @@ def describe_machine(args: argparse.Namespace) -> None:
     if args.gpu:
         if not torch.cuda.is_available():
             raise InputError("--gpu: torch finds none")
+        torch.backends.cudnn.allow_tf32 = False  # so that fp32 is fp32 for every system
         print(f"{torch.cuda.get_device_name()}, CUDA {torch.version.cuda}, on this host:")
     print(
         f"{_processor()}, {torch.backends.cpu.get_cpu_capability()}, threads: {args.threads}, torch {torch.__version__}"

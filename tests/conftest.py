@@ -24,6 +24,7 @@ SYSTEMS = {
 }
 
 torch.set_num_threads(1)
+torch.backends.cudnn.allow_tf32 = False
 fairseq.dataclass.utils.compose = quick_hydra.compose
 
 

@@ -15,7 +15,7 @@ if [[ -z $corpus ]]; then
     echo "Timing on synthetic dialogues, which have few words. For figures to quote, give CORPUS=FOLDER."
     corpus=runs/benchmarks/dialogues
     python -m ctx_fairseq.demo corpus "$corpus"
-    cache=--cache=$corpus/cache
 fi
-for name in train decode; do python -m benchmarks "$name" --gpu --corpus "$corpus" ${cache:-} || status=1; done
+cache=runs/benchmarks/gpu-$(cat "$corpus"/train.* | cksum | cut -d " " -f 1)
+for name in train decode; do python -m benchmarks "$name" --gpu --corpus "$corpus" --cache "$cache" || status=1; done
 exit "$status"

@@ -47,8 +47,8 @@ def has_dense_rows(tensor: Tensor) -> bool:
 
 def _argument(value: Tensor | float | None) -> Any:
     if isinstance(value, Tensor):
-        if value.dtype not in ELEMENTS or not has_dense_rows(value):
-            raise ValueError(f"no kernel takes a {value.dtype} tensor with strides {value.stride()}")
+        if value.dtype not in ELEMENTS or not value.is_cpu or not has_dense_rows(value):
+            raise ValueError(f"no kernel takes a {value.dtype} tensor on {value.device} with strides {value.stride()}")
         shape = value.shape
         return _Array(value.data_ptr(), shape[0], shape[-1], value.stride(0))
     if value is None:

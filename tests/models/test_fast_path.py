@@ -40,6 +40,7 @@ def distance(ours, theirs):
 @pytest.mark.parametrize(("arch", "flags"), VARIANTS)
 def test_loss_and_gradients_under_the_same_dropout_masks(build, task, sample, monkeypatch, arch, flags):
     monkeypatch.setattr(output, "CPU_CHUNK", 5)
+    monkeypatch.setattr(output, "GPU_CHUNK", 5)
     fast, plain = (train_step(build(arch, plain_lstm=plain, **flags), task, sample) for plain in (False, True))
     assert_close(fast, plain, atol=2e-4, rtol=2e-4)
 

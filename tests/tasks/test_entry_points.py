@@ -11,10 +11,11 @@ from fairseq.models import BaseFairseqModel
 
 from ctx_fairseq import Translator
 from ctx_preprocessing.errors import InputError
-from support.device import CPU_FLAG, DEVICE
+from support.device import CPU_FLAG, DEVICE, ON_CPU
 from support.programs import TASK, column, fairseq, generate, interactive, lines_of, ours, train, write_lines
 
 pytestmark = pytest.mark.gpu
+CLOSE = 1e-6 if ON_CPU else 1e-5  # for scores from batches of different shapes
 SHORT = "--max-len-b 30"
 
 
@@ -68,10 +69,12 @@ def test_unseen_words_keep_their_spelling_everywhere(word_data):
     assert abs(scores[0] - scores[2]) > 1e-5 and abs(scores[1] - scores[3]) > 1e-6  # as the unit, and as context
 
     typed = column(interactive("new-data", path, lines, SHORT), "H", 1)
-    assert [float(score) for score in typed[:2] + typed[3:]] == pytest.approx(scores, abs=1e-6)
+    assert [float(score) for score in typed[:2] + typed[3:]] == pytest.approx(scores, abs=CLOSE)
     model = hub(path, "new-data")
     found = model.generate([model.encode(line) for line in lines], max_len_b=30)
-    assert [best["score"].item() / math.log(2) for best, *_ in found[:2] + found[3:]] == pytest.approx(scores, abs=1e-6)
+    assert [best["score"].item() / math.log(2) for best, *_ in found[:2] + found[3:]] == pytest.approx(
+        scores, abs=CLOSE
+    )
     dumps = [[json.loads(line) for line in lines_of(f"{name}.jsonl")] for name in ("translated", "generated")]
     assert "Quorzel" in dumps[0][1]["source"]
     for one, other in zip(*dumps, strict=True):

@@ -13,9 +13,10 @@ from ctx_fairseq.data.vocabulary import PAD, Vocabulary
 from ctx_fairseq.tasks.context_translation import ContextTranslationTask
 from ctx_fairseq.tasks.coword_dropout import drop_current_words
 from ctx_preprocessing.errors import InputError
-from support.device import SAME_RUN
+from support.device import ON_CPU, SAME_RUN
 from support.programs import (
     LSTM,
+    NO_DROPOUT,
     TRANSFORMER,
     fairseq,
     ours,
@@ -52,6 +53,16 @@ def test_a_resumed_run_equals_an_unbroken_one(data, flags, stop):
     train(data, "broken", flags, stop)
     resumed, unbroken = (parameters(train(data, folder, flags, 8)) for folder in ("broken", "unbroken"))
     torch.testing.assert_close(resumed, unbroken, **SAME_RUN)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("flag", ["--precision bf16", *([] if ON_CPU else ["--fp16", "--amp"])])
+def test_training_in_a_shorter_type_reaches_the_loss_of_fp32(data, flag):
+    def loss(folder, flags):
+        log = fairseq(f"train {training_flags(data, folder, f'{NO_DROPOUT} --log-format simple {flags}', 10)}")
+        return float(re.findall(r"'valid' subset \| loss ([\d.]+)", log)[-1])
+
+    assert loss("short", f"--precision auto {flag}") == pytest.approx(loss("exact", ""), rel=0.05)
 
 
 def test_a_finished_run_trains_no_further(data):
@@ -103,7 +114,7 @@ def test_each_flag_for_learning_from_context_changes_what_is_learned(data, model
     plain = parameters(train(data, "plain", base, 2))["decoder.embed_tokens.weight"]
     for number, flag in enumerate(("--coword-dropout 0.5", "--segment-embeddings", "--context-discount 0.1")):
         path = train(data, f"model{number}", f"{base} {flag}", 2)
-        assert not torch.equal(parameters(path)["decoder.embed_tokens.weight"], plain), flag
+        assert not torch.allclose(parameters(path)["decoder.embed_tokens.weight"], plain, **SAME_RUN), flag
         assert all(Translator.load(path, max_len_b=3).translate(["Ja.", "Nein."]))
 
 
