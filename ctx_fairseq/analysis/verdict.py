@@ -245,7 +245,7 @@ def _cxmi(system: Evidence) -> Finding:
 
 
 def _contrastive(name: str, result: ContrastiveAccuracy, system: str, baseline: str) -> Finding:
-    """Against the baseline if it was scored too, as many items need no context; else against chance."""
+    """Whether a system beats the baseline on a contrastive set, or beats chance if the baseline was not scored."""
     runs, base = result.systems[system], result.systems.get(baseline) if system != baseline else None
     gain = difference(runs, base) if base else above_chance(runs.mean, result.chance, result.items)
     question = f"Better than {baseline if base else 'chance'} on the contrastive set {name}?"

@@ -19,7 +19,7 @@ class ContextDictionary(Dictionary):
         self.is_source = is_source
 
     def fill(self, vocabulary: Vocabulary) -> None:
-        """In place, because ``fairseq-generate`` takes the dictionaries before it reads the checkpoint."""
+        """Load the symbols in place: ``fairseq-generate`` holds this dictionary before it reads the checkpoint."""
         self.symbols = vocabulary.all_symbols()
         self.count = [1] * len(self.symbols)
         self.indices = {symbol: number for number, symbol in enumerate(vocabulary.symbols)}

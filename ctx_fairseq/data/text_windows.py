@@ -63,7 +63,7 @@ class TextWindow(TextPair):
         return self._cut(0, 0)._replace(target=self.target[-1:])
 
     def in_context_of(self, other: "TextWindow") -> "TextWindow":
-        """The current unit in the place of ``other``'s, with as much of that one's context as it has of its own."""
+        """This window's current unit with ``other``'s context, cut to as many units as this window has."""
         lent = other._cut(len(self.source) - 1, len(self.following))
         target = other.target[-len(self.target) : -1] + self.target[-1:]
         return lent._replace(source=lent.source[:-1] + self.source[-1:], target=target)

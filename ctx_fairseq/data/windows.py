@@ -58,7 +58,7 @@ class Window:
         return cls(int(match[1]), int(match[2]), marker or "break", chosen_kinds(kinds or {}))
 
     def narrowed(self, text: str) -> "Window":
-        """The window ``text``, if a model trained with this one has met it at the start of its documents."""
+        """This window cut down to ``text`` (N+M). Only the sizes that occur at a document's start are allowed."""
         wanted = Window.parse(text)
         if wanted.source > self.source or wanted.target != min(wanted.source, self.target):
             possible = ", ".join(f"{n}+{min(n, self.target)}" for n in range(self.source, 0, -1))
@@ -80,7 +80,7 @@ class Window:
         return any(kind.reads_speakers for kind in self.kinds)
 
     def require_speaker_tags(self) -> None:
-        """For when a user gives speakers."""
+        """Refuse --speakers unless the model was trained with --speaker-tags."""
         if not self.reads_speakers:
             raise InputError("--speakers: this model was not trained with --speaker-tags")
 
@@ -262,7 +262,7 @@ class Windows:
         return [segment for ids, segment in self._parts(unit, context) for _ in ids]
 
     def span(self, unit: int, context: int | None = None, oldest: int = 0) -> range:
-        """Where in ``source(unit, context)`` the current unit lies, or with ``oldest`` it and that many before it."""
+        """The positions in ``source(unit, context)`` of the current unit and the ``oldest`` units before it."""
         starts, position = {}, 0
         for ids, segment in self._parts(unit, context):
             starts[segment], position = position, position + len(ids)

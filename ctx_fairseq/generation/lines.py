@@ -34,7 +34,7 @@ class Line(NamedTuple):
 
 
 def one_per_line(values: Sequence[Any], lines: int, name: str, what: str) -> Sequence[Any]:
-    """``values``, if there is one for each of the ``lines``. An error calls the text ``name``, and them ``what``."""
+    """Return ``values`` if there is one per line. Otherwise raise, naming the text ``name`` and the values ``what``."""
     if isinstance(values, str) or len(values) != lines:
         raise InputError(f"{name} has {lines:,} lines, and needs a list of as many {what}")
     return values

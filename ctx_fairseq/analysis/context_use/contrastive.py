@@ -22,7 +22,7 @@ class Outcome:
 
     @property
     def is_right(self) -> bool:
-        """A tie is wrong."""
+        """Whether the correct candidate scores higher than every other. A tie counts as wrong."""
         correct = self.item.correct
         return all(self.log_probs[correct] > other for i, other in enumerate(self.log_probs) if i != correct)
 

@@ -46,7 +46,7 @@ def measure_cxmi(
 
 
 def _own_target(records: Sequence[Record], i: int, units: int) -> list[Unit]:
-    """The output of unit ``i`` behind the context that it was written with, or else the outputs before it."""
+    """Unit ``i``'s output as a target window. Its context is from its own record, else from the earlier records."""
     return [records[i].target_pieces(back) or records[i - back].target_pieces() for back in reversed(range(units))]
 
 

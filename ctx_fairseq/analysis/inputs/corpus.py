@@ -76,7 +76,7 @@ def read_corpus(reference: StrPath | None, source: StrPath | None = None, encodi
 
 
 def refuse_subtitle_file(path: StrPath, lines: Sequence[str]) -> None:
-    """Its numbers and times would be scored as if they were translations."""
+    """Raise an InputError for a subtitle file, whose cue numbers and times would be scored as translations."""
     refuse_subtitles(lines, str(path))
     if is_subtitle_path(path):
         raise InputError(f"{path}: named as a subtitle file; only plain text, a sentence per line, can be scored")

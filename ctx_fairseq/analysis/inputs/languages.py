@@ -31,7 +31,7 @@ def base_language(code: str) -> str:
 
 @dataclass(frozen=True)
 class Languages:
-    """Without a hint, the pair is the paper's."""
+    """The language pair of an evaluation, and where it was read from. The default is the paper's, de-en."""
 
     source: str = "de"
     target: str = "en"
@@ -70,7 +70,7 @@ def find_languages(
 
 
 def warn_if_unspaced(path: str, lines: Sequence[str], languages: Languages) -> None:
-    """BLEU's default tokenizer takes a line of Chinese or Japanese for one word, and scores it about 0."""
+    """Warn if most lines look Chinese or Japanese but the target language is another: BLEU would be about 0."""
     unspaced = sum(bool(UNSPACED.search(line)) for line in lines)
     if 2 * unspaced > len(lines) and base_language(languages.target) not in ("zh", "ja", "ko"):
         logger.warning("%s looks Chinese or Japanese, but is scored as %s; pass --pair", path, languages)

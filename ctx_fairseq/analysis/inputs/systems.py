@@ -139,7 +139,7 @@ def layouts(corpus: EvaluationSet) -> list[list[int]]:
 
 
 def _align_records(system: System, records: list[Record], corpus: EvaluationSet) -> list[Record]:
-    """A dump and a corpus can disagree about a line that is blank on one side only."""
+    """One record per unit of the corpus, adding or dropping records where a line is blank on one side only."""
     if len(records) == len(corpus):
         return records
     if corpus.sources and len(records) == sum(not is_blank(source) for source in corpus.sources):

@@ -101,7 +101,7 @@ class ContrastiveAccuracy:
 def pooled_contrastive(
     systems: Mapping[str, Sequence[ContrastiveRun]], samples: int = 1000
 ) -> dict[str, ContrastiveAccuracy]:
-    """By set. A system's results on the same set are its runs."""
+    """The systems' accuracy on each contrastive set. Several results of one system on a set count as its runs."""
     sets: dict[str, dict[str, list[ContrastiveRun]]] = defaultdict(lambda: defaultdict(list))
     for system, runs in systems.items():
         for run in runs:

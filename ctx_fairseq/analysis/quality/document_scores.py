@@ -14,7 +14,7 @@ MIN_DOCUMENTS = 20  # with fewer, resampling them understates the variance
 
 
 def score_documents(corpus: EvaluationSet, systems: Sequence[System], samples: int = 1000) -> Measure:
-    """The test items are whole documents here, so a corpus with few of them gets no test."""
+    """BLEU with each document joined into one line. A significance test needs at least MIN_DOCUMENTS documents."""
 
     def documents(lines: Sequence[str]) -> list[str]:
         groups = itertools.groupby(zip(corpus.docs, lines, strict=True), key=lambda pair: pair[0])

@@ -32,7 +32,7 @@ class Repetition:
 
 
 def measure_repetition(corpus: EvaluationSet, systems: Sequence[System], samples: int = 1000) -> Repetition | None:
-    """None if the reference repeats no content word."""
+    """How often each system repeats the content words that the reference repeats; None if there are no such words."""
     cases = _cases(corpus)
     if not cases:
         return None

@@ -101,7 +101,7 @@ def score_systems(
 
 
 def _precision_and_recall(chrf_totals: np.ndarray) -> np.ndarray:
-    """Each is the mean over the character orders, so that chrF3 = 10PR / (9P + R)."""
+    """chrF's precision P and recall R in percent, each averaged over n-gram orders; chrF3 = 10PR / (9P + R)."""
     orders = chrf_totals.reshape(-1, 3)  # n-grams of the output, of the reference, of both
     orders = orders[(orders[:, :2] > 0).all(axis=1)]
     return 100 * (orders[:, 2:] / orders[:, :2]).sum(axis=0) / max(len(orders), 1)

@@ -34,12 +34,12 @@ def writes_two_units(records: Sequence[Record]) -> bool:
 
 
 def _has_whole_outputs(system: System) -> bool:
-    """Whether every run has them. Whole outputs and joined lines score differently, so a mean must not mix them."""
+    """Whether every run generated two-unit windows itself. Joined lines score differently, so never mix the two."""
     return all(run.records and writes_two_units(run.records) for run in system.runs)
 
 
 def score_windows(corpus: EvaluationSet, systems: Sequence[System]) -> Comparison:
-    """There is no significance test here: windows overlap, so they are not independent draws."""
+    """BLEU and chrF3 on two-unit windows (Table 4). The windows overlap, so there is no significance test."""
     scorer = Scorer(joined_windows(corpus.required("references"), corpus), corpus.languages.target, samples=0)
     windows = {
         system.name: [

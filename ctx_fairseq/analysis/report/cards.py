@@ -81,7 +81,7 @@ def _heading(text: str, spec: str) -> str:
 
 
 def _row(table: Table, row: int, cells: list[str], filters: Mapping[str, str]) -> str:
-    """The link is on the first cell of text."""
+    """One table row as HTML. If the row has examples, its first text cell links to them in the explorer."""
     specs, texts = [spec for _, spec in table.columns], list(map(escaped, cells))
     if row in table.examples:
         query, first = urlencode({**filters, **table.examples[row]}, errors="replace"), specs.index("")
