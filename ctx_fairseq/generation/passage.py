@@ -48,7 +48,7 @@ class Passage:
         self.ahead = ahead
         self._labels: list[str] = []
         self._own: dict[int, list[Output]] = {}
-        self._translations: dict[int, np.ndarray] = {}
+        self._translations: dict[int, np.ndarray | None] = {}  # as target context; None if unfit for that
 
     @classmethod
     def of(
@@ -141,19 +141,21 @@ class Passage:
         return _Plan(unit, context, replace(request, prefix=prefix, prefix_units=places))
 
     def _plan_after(
-        self, decoder: Searcher, unit: int, translation: Callable[[int], np.ndarray], room: int | None = None
+        self, decoder: Searcher, unit: int, translation: Callable[[int], np.ndarray | None], room: int | None = None
     ) -> _Plan:
         """Force the ``translation`` of each earlier unit as target context.
 
         The oldest context units are dropped until at least ``room`` target positions are free for the current one.
+        So is a unit whose translation is None, with those before it.
         """
         framing, context = decoder.framing, self.windows.context.item(unit)
         room = min(framing.max_target // 2, decoder.settings.max_len_b + 1) if room is None else room
         while True:
-            before = [translation(other) for other in range(unit - framing.target_context(context), unit)]
-            if not before or sum(map(len, before)) + room <= framing.max_target:
+            wanted = range(unit - framing.target_context(context), unit)
+            before = [ids for other in wanted if (ids := translation(other)) is not None]
+            if not wanted or (len(before) == len(wanted) and sum(map(len, before)) + room <= framing.max_target):
                 return self._plan(decoder, unit, context, before)
-            context = len(before) - 1
+            context = len(wanted) - 1
 
     # From requests to outputs
 
@@ -197,6 +199,9 @@ class Passage:
 
         The first guess is each unit alone. After a few passes a unit waits until those before it have settled, so a
         model whose every change spreads does not have all its units translated in every pass.
+
+        An output that was cut at the length limit is no context. It is mostly a loop, which the model would copy from
+        line to line until the document ends.
         """
         reach, translations = decoder.framing.window.target, self._translations
         asked: dict[int, tuple[int, bytes]] = {}
@@ -210,7 +215,8 @@ class Passage:
             plans = [stale.pop(unit) for unit in units]
             for (unit, context, request), outputs in zip(plans, self._search(decoder, plans), strict=True):
                 asked[unit] = context, request.prefix.tobytes()
-                self._own[unit], translations[unit] = outputs, outputs[0].ids
+                self._own[unit] = outputs
+                translations[unit] = None if outputs[0].hypothesis.cut_short else outputs[0].ids
             for unit in {near for done in units for near in range(done, min(done + reach, self.units.stop))}:
                 plan = stale[unit] = self._plan_after(decoder, unit, translations.__getitem__)
                 if asked[unit] == (plan.context, plan.request.prefix.tobytes()):

@@ -118,6 +118,14 @@ def test_own_context_equals_decoding_line_by_line(translator, source, monkeypatc
     assert model.translate(lines, target_context="own") == expected
 
 
+@pytest.mark.parametrize("chunk", [2, 100])
+def test_an_output_that_was_cut_is_no_context_for_the_next_line(translator, monkeypatch, chunk):
+    monkeypatch.setattr(streaming, "_CHUNK", chunk)
+    found = records(translator("2+2"), ["Ja.", "Wo ist die Katze?", "Ja.", "Nein."], target_context="own", max_len_b=3)
+    assert [record["target"].count("_BREAK_") for record in found] == [0, 1, 0, 1]
+    assert [record["text"] for record in found[2:]] == ["Yes.", "No."]
+
+
 def test_reference_context_forces_the_reference(translator):
     lines, references = ["Wo ist die Katze?", "Siehst du sie?"], ["Thank you.", "Why?"]
     _, second = records(translator("2+2"), lines, references=references, target_context="reference")
