@@ -57,24 +57,27 @@ def _lock(args: argparse.Namespace) -> None:
 
 def _claim(args: argparse.Namespace) -> None:
     """Claim the first of the outputs, a folder. With --keep, print "kept" if it was made in another way."""
+    wanted = _wanted(args)
     try:
-        claim(args.path, _wanted(args), args.makes[0], args.makes[1:], args.overwrite and not args.keep)
+        claim(args.path, wanted, args.makes[0], args.makes[1:], args.overwrite and not args.keep)
     except MadeDifferently as error:
         earlier = Record.load(args.path)
         is_whole = (args.makes[0] / "model.pt").exists() and not (earlier and earlier.changed_files())
-        if args.keep and is_whole and _is_fair_control(earlier.flags if earlier else {}, _wanted(args).flags):
+        if args.keep and is_whole and _is_fair_control(earlier.flags if earlier else {}, wanted.flags):
             logging.warning("%s. It is used as it is", error)
             print("kept")
         elif args.overwrite:
-            claim(args.path, _wanted(args), args.makes[0], args.makes[1:], overwrite=True)
+            claim(args.path, wanted, args.makes[0], args.makes[1:], overwrite=True)
         else:
             raise InputError(f"{error}. Choose another --name or --work, or delete it with --overwrite") from None
 
 
 def _is_fair_control(has: dict[str, str], wanted: dict[str, str]) -> bool:
     """Whether a baseline with the flags ``has`` trained on the wanted lines, and for no fewer updates than wanted."""
-    updates = [int(flags["--max-update"]) for flags in (has, wanted) if "--max-update" in flags]
-    return all(has.get(name) == wanted.get(name) for name in ("--focus", "--clean")) and updates[:1] >= updates[1:]
+    if any(has.get(name) != wanted.get(name) for name in ("--focus", "--clean")):
+        return False
+    updates, wanted_updates = has.get("--max-update"), wanted.get("--max-update")
+    return updates is None or wanted_updates is None or int(updates) >= int(wanted_updates)
 
 
 def _step(args: argparse.Namespace) -> None:
