@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 
+from ctx_fairseq.analysis.quality.pronoun_rules import DEFAULT_RULES
 from ctx_fairseq.data import units
 from ctx_fairseq.data.dataset import WindowDataset
 from ctx_fairseq.data.focus import Focus
@@ -111,6 +112,8 @@ def test_mistakes_are_named(small, data, checkpoint, command):
         train(small, "model", "--focus 0.5")
     assert "this one is 1+1" in command(f"focus {small} --cxmi {checkpoint('1+1')}", fails=True)
     assert "--top goes with --cxmi" in command(f"focus {small} --top 5", fails=True)
+    without_swaps = DEFAULT_RULES.with_name("en-de-you.json")
+    assert 'for you have no "swaps"' in command(f"focus {small} --pronoun-rules {without_swaps}", fails=True)
     ours(f"focus {small}")
     shutil.copytree(data, "other")
     shutil.copy(next(Path(small).glob("*.focus.json")), "other")

@@ -55,9 +55,10 @@ def _by_rules(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark
     rule_sets = rules_for(*languages, args.pronoun_rules)
     if not rule_sets:
         raise InputError(f"there are no pronoun rules for {'-'.join(languages)}; pass --pronoun-rules, or --cxmi")
-    marks, names = mark_by_rules(corpus, rule_sets), [rules.name for rules in rule_sets]
-    used = [name for name in names if any(mark.reason.startswith(f"{name}: ") for mark in marks)]
-    return marks, f"the rules for {', '.join(used or names)}"
+    usable = [rules for rules in rule_sets if rules.has_swaps]
+    if not usable:
+        raise InputError(f'the rules for {rule_sets[0].name} have no "swaps", which say what is ambiguous')
+    return mark_by_rules(corpus, usable), f"the rules for {', '.join(rules.name for rules in usable)}"
 
 
 def _by_gain(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark], str]:

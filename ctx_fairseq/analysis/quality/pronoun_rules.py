@@ -103,6 +103,11 @@ class PronounRules:
         if undefined:
             raise KeyError(min(undefined))
 
+    @property
+    def has_swaps(self) -> bool:
+        """Whether the rules list wrong translations for any word."""
+        return bool(self._swaps)
+
     def finds(self, source: str) -> bool:
         """Whether ``source`` has the pronoun."""
         return bool(self._pronoun.search(source))
