@@ -1,6 +1,6 @@
 # What the scripts of the study share. Each takes CORPUS [FOLDER], and resumes when run again.
 # UPDATES=N shortens the systems of paper.sh. Give the scripts that build on them the same N.
-# PROFILE=P replaces no-decay.sh, the profile that the published figures are from.
+# PROFILE=P replaces no-decay.sh, and CLEAN=1 passes --clean to the recipes.
 # JOBS=N runs N one-thread jobs side by side (default: 2).
 set -euo pipefail
 
@@ -21,7 +21,7 @@ finish() { for (( ; running > 0; running--)); do wait -n; done; }
 # system RECIPE NAME FLAGS...: train one system in $work, beside the others, and translate $split with it.
 system() {
     beside "$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2" --seed "${seed:-1}" \
-        --profile "$profile" --updates "$updates" --no-report "${@:3}"
+        --profile "$profile" --updates "$updates" ${CLEAN:+--clean} --no-report "${@:3}"
 }
 
 # as_long_as_2+2 N: the updates of a 1+1 system that take as long as N of a 2+2 system, as measured on Zen 3 in fp32.

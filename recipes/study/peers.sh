@@ -32,7 +32,7 @@ try() {
         ${models[$1]} --lr "$2" --disable-validation
 }
 
-"$recipes/baseline.sh" "$corpus" --work "$work" --no-train
+"$recipes/baseline.sh" "$corpus" --work "$work" ${CLEAN:+--clean} --no-train
 for model in "${!models[@]}"; do echo "$model: $(pace "$model") updates in 100 s"; done
 system baseline baseline
 try lstm 0.006
