@@ -12,6 +12,5 @@ system baseline baseline --updates $((2 * updates)) "${quick[@]}"
 finish
 
 # The recipe finds its training done, and reports on every system in the folder.
-"$recipes/2+2.sh" "$corpus" --work "$work" --split "$split" --profile "$profile" --updates "$updates" \
-    ${CLEAN:+--clean} "${quick[@]}"
+recipe 2+2 "${quick[@]}"
 scores 2+2 2+2-following 2+2-speakers

@@ -18,11 +18,14 @@ beside() {
 
 finish() { for (( ; running > 0; running--)); do wait -n; done; }
 
-# system RECIPE NAME FLAGS...: train one system in $work, beside the others, and translate $split with it.
-system() {
-    beside "$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --name "$2" --seed "${seed:-1}" \
-        --profile "$profile" --updates "$updates" ${CLEAN:+--clean} --no-report "${@:3}"
+# recipe RECIPE FLAGS...: run a recipe in $work, with the study's corpus and settings.
+recipe() {
+    "$recipes/$1.sh" "$corpus" --work "$work" --split "$split" --profile "$profile" --updates "$updates" \
+        ${CLEAN:+--clean} "${@:2}"
 }
+
+# system RECIPE NAME FLAGS...: train one system in $work, beside the others, and translate $split with it.
+system() { beside recipe "$1" --name "$2" --seed "${seed:-1}" --no-report "${@:3}"; }
 
 # as_long_as_2+2 N: the updates of a 1+1 system that take as long as N of a 2+2 system, as measured on Zen 3 in fp32.
 as_long_as_2+2() { echo $(($1 * 18 / 10)); }

@@ -5,7 +5,7 @@ work=$study/paper split=${SPLIT:-test}
 
 for name in baseline 2+2 2+1-break 2+1-prefix; do system "$name" "$name"; done
 finish
-"$recipes/2+2.sh" "$corpus" --work "$work" --split "$split" --profile "$profile" --updates "$updates" ${CLEAN:+--clean}
+recipe 2+2
 for name in 2+1-prefix 2+1-break 2+2; do
     echo "== $name"
     ctx-fairseq analyze "$work/seed1/$split/$name.jsonl.gz"
