@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -31,39 +32,53 @@ class Mark(NamedTuple):
 def mark_by_rules(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> list[Mark]:
     """The short units with an earlier one and a pronoun whose translation the rules could swap for another.
 
-    A model guesses a pronoun's commonest translation without any context. So of that one, a sample is kept that is
-    no larger than all the others together.
+    A model guesses a pronoun's commonest translation without any context, so that one gets half of the marks at most.
+    If it outnumbers the others two to one, as *es* does for *it*, even half would teach a model to fall back on it.
+    Its half is then drawn from all the other short units with the pronoun, however they translate it.
     """
     if corpus.lexicon.source_pipeline is None:
         raise InputError(f"{corpus.name} has no tokenizer to give its text back, which pronoun rules need; use --cxmi")
     marks: dict[int, str] = {}
     for rules in rule_sets:
-        by_translation: dict[str, list[int]] = defaultdict(list)
-        for unit in progress(_candidates(corpus, rules), f"finding {rules.name}", "units"):
-            source = corpus.text(0, unit)
-            if len(source.split()) > _MAX_WORDS:
-                continue
-            reference = corpus.text(1, unit)
-            for occurrence in rules.classify(source, reference):
-                if rules.wrong_variants(occurrence, source, reference):
-                    by_translation[f"{rules.name}: {occurrence.translation}"].append(unit)
-        if not by_translation:
-            continue
-        commonest, *others = sorted(by_translation.values(), key=len, reverse=True)
-        if 0 < (most := sum(map(len, others))) < len(commonest):
-            commonest[:] = random.Random(1).sample(commonest, most)
-        marks.update({unit: reason for reason, units in by_translation.items() for unit in units})
+        has_pronoun = corpus.has_word(0, rules.finds)
+        has_pronoun[corpus.split.doc_starts] = False
+        by_translation = _by_translation(corpus, rules, has_pronoun)
+        if len(by_translation) > 1:
+            commonest = max(by_translation, key=lambda translation: len(by_translation[translation]))
+            rare = [unit for translation, units in by_translation.items() if translation != commonest for unit in units]
+            if len(by_translation[commonest]) > 2 * len(rare):
+                has_pronoun[rare] = False
+                del by_translation[commonest]
+                by_translation["anything else"] = _draw_short(corpus, np.flatnonzero(has_pronoun), len(set(rare)))
+            elif len(by_translation[commonest]) > len(rare):
+                by_translation[commonest] = random.Random(1).sample(by_translation[commonest], len(rare))
+        marks |= {unit: f"{rules.name}: {name}" for name, units in by_translation.items() for unit in units}
     return [Mark(*mark) for mark in sorted(marks.items())]
 
 
-def _candidates(corpus: TrainingText, rules: PronounRules) -> list[int]:
-    """The units, other than a document's first, with a piece that is the pronoun and one that the rules can swap.
+def _by_translation(corpus: TrainingText, rules: PronounRules, has_pronoun: np.ndarray) -> dict[str, list[int]]:
+    """For each translation that the rules can swap, the short units that have it.
 
-    This looks only at ids, which is far quicker than making each unit's text. It misses a word that is split.
+    Units are first sifted by their ids, which is far quicker than making their text. That misses a word that is split.
     """
-    is_candidate = corpus.has_word(0, rules.finds) & corpus.has_word(1, rules.can_swap)
-    is_candidate[corpus.split.doc_starts] = False
-    return np.flatnonzero(is_candidate).tolist()
+    found = defaultdict(list)
+    candidates = np.flatnonzero(has_pronoun & corpus.has_word(1, rules.can_swap)).tolist()
+    for unit in progress(candidates, f"finding {rules.name}", "units"):
+        if _is_short(source := corpus.text(0, unit)):
+            reference = corpus.text(1, unit)
+            for occurrence in rules.classify(source, reference):
+                if occurrence.translation and rules.wrong_variants(occurrence, source, reference):
+                    found[occurrence.translation].append(unit)
+    return found
+
+
+def _draw_short(corpus: TrainingText, units: np.ndarray, count: int) -> list[int]:
+    shuffled = np.random.default_rng(1).permutation(units).tolist()
+    return list(islice((unit for unit in shuffled if _is_short(corpus.text(0, unit))), count))
+
+
+def _is_short(source: str) -> bool:
+    return len(source.split()) <= _MAX_WORDS
 
 
 def mark_by_gain(corpus: TrainingText, model: "Translator", percent: float, seed: int = 1) -> list[Mark]:

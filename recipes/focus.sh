@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
-# focus.sh MODEL CORPUS: as pretrained.sh, but mostly on the lines whose pronouns need context. See --help.
-set -- --clean --focus 0.8 "$@"
+# focus.sh MODEL CORPUS: as pretrained.sh, but on the lines whose pronouns need context. See --help.
+set -- --clean --focus 1 --updates 200 --units 32 "$@"
 source "$(dirname "$0")/pretrained.sh"

@@ -34,17 +34,31 @@ def marked(folder):
     return json.loads(next(Path(folder).glob("*.focus.json")).read_text())["marked"]
 
 
-def test_rules_mark_ambiguous_pronouns_and_thin_out_the_commonest_translation(command):
-    pairs = [("I see it.", "Ich sehe ihn."), ("Yes.", "Ja."), ("I like it.", "Ich mag ihn.")]
-    pairs += [("He likes it.", "Er mag ihn."), *[("I like it.", "Ich mag es.")] * 5]
-    pairs += [("Bring the old brown table into the big room at the back, for I like it.", "Ich mag ihn.")]
+def mark_three_documents(command, pairs):
+    """What `focus` prints, and how often it marks each target, if each document is ``pairs``."""
     for side, lang in enumerate(("en", "de")):
         write_lines(f"train.{lang}", (pair[side] for pair in pairs * 3))
     write_lines("train.docids", (str(doc) for doc in range(3) for _ in pairs))
     command("prepare -s en -t de --train train --bpe-merges 100 --out data")
-    printed = command("focus data")
-    assert Counter(pairs[unit % len(pairs)][1] for unit in marked("data")) == {"Ich mag ihn.": 3, "Ich mag es.": 3}
-    assert "Marked 6 of 30 training units by the rules for it\n" in printed and "(Yes.) I like it." in printed
+    return command("focus data"), Counter(pairs[unit % len(pairs)][1] for unit in marked("data"))
+
+
+LONG = "Bring the old brown table into the big room at the back, for I like it."
+ONE_RARE = [("I see it.", "Ich sehe ihn."), ("Yes.", "Ja."), ("I like it.", "Ich mag ihn."), (LONG, "Ich will ihn.")]
+
+
+def test_rules_mark_ambiguous_pronouns_and_thin_out_the_commonest_translation(command):
+    pairs = [*ONE_RARE, ("He likes it.", "Er mag ihn."), *[("I like it.", "Ich mag es.")] * 2]
+    printed, counts = mark_three_documents(command, pairs)
+    assert counts == {"Ich mag ihn.": 3, "Ich mag es.": 3}
+    assert "Marked 6 of 21 training units by the rules for it\n" in printed and "(Yes.) I like it." in printed
+
+
+def test_a_dominant_translation_gives_its_half_to_any_short_unit_with_the_pronoun(command):
+    pairs = [*ONE_RARE, *[("I like it.", "Ich mag es.")] * 3, *[("I like it.", "Ich mag das.")] * 9]
+    printed, counts = mark_three_documents(command, pairs + [(LONG, "Ich will das."), ("No.", "Nein.")] * 20)
+    assert counts.pop("Ich mag ihn.") == counts.total() == 3 and "it: anything else (3)" in printed
+    assert "Ich mag das." in counts and set(counts) <= {"Ich mag es.", "Ich mag das."}
 
 
 def test_scanning_for_ids_equals_looking_at_each_unit(small, monkeypatch):
