@@ -32,9 +32,9 @@ class Mark(NamedTuple):
 def mark_by_rules(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> list[Mark]:
     """The short units with an earlier one and a pronoun whose translation the rules could swap for another.
 
-    A model guesses a pronoun's commonest translation without any context, so that one gets half of the marks at most.
-    If it outnumbers the others two to one, as *es* does for *it*, even half would teach a model to fall back on it.
-    Its half is then drawn from all the other short units with the pronoun, however they translate it.
+    A model guesses a pronoun's commonest translation without any context, so that one is sampled down to the number of
+    all the others. If it outnumbers them by more than two to one, as *es* does for *it*, its half of the marks is
+    instead drawn from all the other short units with a piece that spells the pronoun, however they translate it.
     """
     if corpus.lexicon.source_pipeline is None:
         raise InputError(f"{corpus.name} has no tokenizer to give its text back, which pronoun rules need; use --cxmi")

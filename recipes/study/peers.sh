@@ -44,4 +44,5 @@ names+=(decay plain)
 finish
 
 scores "${names[@]}"
+scores decay lstm-0.006
 losses "$work"/data-joint-* "${names[@]}"
