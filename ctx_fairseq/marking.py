@@ -1,6 +1,7 @@
 """Finding the training units that need context: by pronoun rules, or by what a model gains from context."""
 
 import random
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
@@ -14,7 +15,7 @@ from .analysis.context_use.shuffling import draw_donors
 from .analysis.inputs.corpus import EvaluationSet
 from .analysis.progress import progress
 from .analysis.quality.pronoun_rules import PronounRules
-from .data.text_windows import text_windows
+from .data.text_windows import TextWindow, text_windows
 from .data.training_text import TrainingText
 
 if TYPE_CHECKING:
@@ -72,8 +73,8 @@ def _by_translation(corpus: TrainingText, rules: PronounRules, has_pronoun: np.n
     return found
 
 
-def _draw_short(corpus: TrainingText, units: np.ndarray, count: int) -> list[int]:
-    shuffled = np.random.default_rng(1).permutation(units).tolist()
+def _draw_short(corpus: TrainingText, units: np.ndarray, count: int, seed: int = 1) -> list[int]:
+    shuffled = np.random.default_rng(seed).permutation(units).tolist()
     return list(islice((unit for unit in shuffled if _is_short(corpus.text(0, unit))), count))
 
 
@@ -81,33 +82,45 @@ def _is_short(source: str) -> bool:
     return len(source.split()) <= _MAX_WORDS
 
 
-def mark_by_gain(corpus: TrainingText, model: "Translator", percent: float, seed: int = 1) -> list[Mark]:
+def mark_by_gain(
+    corpus: TrainingText, model: "Translator", percent: float, seed: int = 1, sample: int | None = None
+) -> list[Mark]:
     """The ``percent`` of units in which one target piece gains most from true over shuffled context (P-CXMI).
 
-    The best come first.
+    With ``sample``, only so many short units are scored, drawn at random, and ``percent`` is of those. The best come
+    first.
     """
     window, framing, split = model.window, model.decoder.framing, corpus.split
     if not window.has_context:
         raise InputError("--cxmi needs a model that reads context, and this one is 1+1")
     if not 0 < percent <= 100:
         raise InputError(f"--top {percent:g}: must be above 0 and at most 100")
+    if sample is not None and sample < 1:
+        raise InputError(f"--sample {sample}: must be 1 or more")
     fits = (corpus.sides[0].sizes <= framing.max_source_unit) & (corpus.sides[1].sizes <= framing.max_target)
     units = np.flatnonzero(fits).tolist()
     starts = np.union1d(split.doc_starts, np.flatnonzero(~fits))  # the neighbours of a dropped unit stay apart
     docs = np.searchsorted(starts, units, side="right").tolist()
-    speakers = [] if split.speakers is None else [str(number or "") for number in split.speakers[units]]
-    sources, targets = ([corpus.pieces(side, unit) for unit in units] for side in (0, 1))
-    windows = text_windows(window, docs, sources, targets, speakers)
     donors = draw_donors(EvaluationSet(corpus.name, docs, units), window.source - 1, seed, window.following)
+    donor_of = {unit: units[donor] for unit, donor in zip(units, donors, strict=True) if units[donor] != unit}
+    scored = [unit for unit in donor_of if corpus.sides[1].sizes[unit] > 1]  # more than its end
+    if sample:
+        scored = _draw_short(corpus, np.array(scored), sample, seed)
+
+    def window_of(unit: int) -> TextWindow:
+        row = bisect_left(units, unit)
+        near = slice(max(row - window.source + 1, 0), row + window.following + 1)
+        sources, targets = ([corpus.pieces(side, other) for other in units[near]] for side in (0, 1))
+        speakers = [] if split.speakers is None else [str(number or "") for number in split.speakers[units[near]]]
+        return text_windows(window, docs[near], sources, targets, speakers)[row - near.start]
 
     gains = []
-    with_context = [row for row, donor in enumerate(donors) if donor != row and targets[row]]
-    for start in progress(range(0, len(with_context), _CHUNK), "scoring", "thousand units"):
-        rows = with_context[start : start + _CHUNK]
-        true = model.score([windows[row] for row in rows])
-        shuffled = model.score([windows[row].in_context_of(windows[donors[row]]) for row in rows])
-        for row, one, other in zip(rows, true, shuffled, strict=True):
+    for start in progress(range(0, len(scored), _CHUNK), "scoring", "thousand units"):
+        windows = {unit: window_of(unit) for unit in scored[start : start + _CHUNK]}
+        true = model.score(windows.values())
+        shuffled = model.score([own.in_context_of(window_of(donor_of[unit])) for unit, own in windows.items()])
+        for unit, one, other in zip(windows, true, shuffled, strict=True):
             by_piece = np.subtract(one.log_probs, other.log_probs)[:-1]
-            gains.append((by_piece.max(), Mark(units[row], one.tokens[by_piece.argmax()])))
+            gains.append((by_piece.max(), Mark(unit, one.tokens[by_piece.argmax()])))
     gains.sort(key=lambda gain: -gain[0])
-    return [mark for _, mark in gains[: max(round(len(corpus) * percent / 100), 1)]]
+    return [mark for _, mark in gains[: max(round(len(scored if sample else corpus) * percent / 100), 1)]]

@@ -8,13 +8,16 @@ profile=cpu pair=de-en pretrained='' baseline='' brought='' recipe=$name
 if [[ $vocabulary == pretrained ]]; then profile=pretrained pair=en-de baseline=true; fi
 seed=1 seeds='' context='' updates='' units='' bpe='' from='' devices=1 encoding=utf-8 split=test work='' corpus=''
 clean='' focus='' focus_by='' report=true train=true overwrite='' tensorboard='' extra=() decoding=() rules=() sets=()
+selecting=()
 while (($#)); do
     case $1 in
         -h | --help) usage; exit ;;
         --profile | --context | --seed | --seeds | --updates | --units | --bpe | --search | --from | --devices | \
-            --pair | --encoding | --split | --pronoun-rules | --contrastive | --name | --work | --focus | --focus-by)
+            --pair | --encoding | --split | --pronoun-rules | --contrastive | --name | --work | --focus | --focus-by | \
+            --marking)
             (($# > 1)) || fail "$1 needs a value"
             case $1 in
+                --marking) read -ra selecting <<< "$2" ;;
                 --search) read -ra decoding <<< "$2" ;;
                 --pronoun-rules) [[ -f $2 ]] || fail "$1 $2: no such file"; rules+=("$1=$2") ;;
                 --contrastive) [[ -f $2 ]] || fail "$1 $2: no such file"; sets+=("$2") ;;
@@ -46,6 +49,7 @@ done
 [[ ${focus:-1} =~ ^(0?\.[0-9]*[1-9][0-9]*|1(\.0*)?)$ ]] || fail "--focus $focus: expected a share above 0, up to 1"
 [[ -z $focus ]] || focus=$(LC_ALL=C awk "BEGIN { print $focus }")  # .80 and 0.8 name one folder
 [[ -z $focus_by || -n $focus ]] || fail "--focus-by goes with --focus"
+[[ ${#selecting[@]} == 0 || -n $focus_by ]] || fail "--marking goes with --focus-by"
 if [[ -n $seeds || (-n $focus && -z $from) ]]; then baseline=${baseline:-true}; fi
 read -ra numbers <<< "$(tr , ' ' <<< "${seeds:-$seed}")"
 seeds=${numbers[*]:-}
@@ -95,10 +99,12 @@ raw() { [[ -f $corpus/$split.$1 ]] && echo "$corpus/$split.$1" || echo "$corpus/
 source_text=$(raw "${pair%-*}") reference_text=$(raw "${pair#*-}")
 texts=(--source "$source_text" --reference "$reference_text" --encoding "$encoding")
 
-# How units are marked for --focus. Marks from the user's files get a folder named after those files' contents.
+# How units are marked for --focus. Marks from the user's files get a folder named after their contents and flags.
 marking=(${rules[@]+"${rules[@]}"}) marked_by=''
 [[ -z $focus_by ]] || marking=("--cxmi=$focus_by")
-[[ -z $focus || ${#marking[@]} == 0 ]] || marked_by=-by-$(cat -- "${marking[@]#*=}" | cksum | cut -d ' ' -f 1)
+[[ -z $focus || ${#marking[@]} == 0 ]] ||
+    marked_by=-by-$({ cat -- "${marking[@]#*=}"; printf %s "${selecting[*]:-}"; } | cksum | cut -d ' ' -f 1)
+marking+=(${selecting[@]+"${selecting[@]}"})
 
 # Systems that train on other lines get another folder, so that each stands beside a baseline with the same lines.
 usual=runs/$(basename "$(cd "$corpus" && pwd)")-$(basename "$profile" .sh)${pretrained:+-$(basename "$pretrained")}

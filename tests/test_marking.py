@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 
+from ctx_fairseq import marking
 from ctx_fairseq.analysis.quality.pronoun_rules import DEFAULT_RULES
 from ctx_fairseq.data import units
 from ctx_fairseq.data.dataset import WindowDataset
@@ -87,6 +88,26 @@ def test_a_models_gain_finds_the_same_units_as_the_rules(small, checkpoint, monk
     assert len(marked(small)) == 7 and set(marked(small)) <= set(by_rules)
 
 
+def test_a_sample_scores_only_so_many_short_units_in_their_real_windows(small, checkpoint, monkeypatch):
+    text, seen = TrainingText(DataFolder(small)), []
+
+    def score(model, windows, real=Translator.score):
+        seen.append(list(windows))
+        return real(model, seen[-1])
+
+    monkeypatch.setattr(Translator, "score", score)
+    monkeypatch.setattr(marking, "_MAX_WORDS", 3)
+    ours(f"focus {small} --cxmi {checkpoint('2+2')} --sample 6 --top 100")
+    sampled = marked(small)
+    assert len(sampled) == 6 and all(len(text.text(0, unit).split()) <= 3 for unit in sampled)
+    true, shuffled = seen
+    expected = [tuple([text.pieces(side, unit - 1), text.pieces(side, unit)] for side in (0, 1)) for unit in sampled]
+    assert sorted(true) == sorted(expected) and len(shuffled) == 6
+
+    ours(f"focus {small} --cxmi {checkpoint('2+2')} --sample 6 --top 50")
+    assert len(marked(small)) == 3 and set(marked(small)) < set(sampled)
+
+
 @pytest.mark.parametrize("share", [0.25, 1])
 def test_an_epoch_has_its_share_of_marked_units_each_as_often_as_the_others(share):
     focus = Focus(np.array([3, 50, 51]), share, seed=1)
@@ -126,6 +147,8 @@ def test_mistakes_are_named(small, data, checkpoint, command):
         train(small, "model", "--focus 0.5")
     assert "this one is 1+1" in command(f"focus {small} --cxmi {checkpoint('1+1')}", fails=True)
     assert "--top goes with --cxmi" in command(f"focus {small} --top 5", fails=True)
+    assert "--sample goes with --cxmi" in command(f"focus {small} --sample 5", fails=True)
+    assert "must be 1 or more" in command(f"focus {small} --cxmi {checkpoint('2+1')} --sample 0", fails=True)
     without_swaps = DEFAULT_RULES.with_name("en-de-you.json")
     assert 'for you have no "swaps"' in command(f"focus {small} --pronoun-rules {without_swaps}", fails=True)
     ours(f"focus {small}")

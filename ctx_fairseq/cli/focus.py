@@ -27,14 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     either("--cxmi", metavar="CKPT", help="mark by this model's gain from true over shuffled context, without rules")
     add("--top", metavar="PERCENT", type=float, help=f"of the units, with --cxmi (default: {_DEFAULT_PERCENT:g})")
-    add("--seed", type=int, default=1, help="of the shuffled context (default: %(default)s)")
+    add("--sample", metavar="N", type=int, help="with --cxmi, score only N random short units; --top is then of those")
+    add("--seed", type=int, default=1, help="of the shuffled context and the sample (default: %(default)s)")
     add("-s", "--source-lang", metavar="LANG", help="default: as in the folder")
     add("-t", "--target-lang", metavar="LANG", help="default: as in the folder")
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.top is not None and not args.cxmi:
-        raise InputError("--top goes with --cxmi")
+    for flag in ("top", "sample"):
+        if getattr(args, flag) is not None and not args.cxmi:
+            raise InputError(f"--{flag} goes with --cxmi")
     folder = DataFolder(args.data, args.source_lang, args.target_lang)
     corpus = TrainingText(folder)
     marks, method = _by_gain(args, corpus) if args.cxmi else _by_rules(args, corpus)
@@ -64,4 +66,5 @@ def _by_rules(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark
 def _by_gain(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark], str]:
     model = ctx_fairseq.Translator.load(args.cxmi)
     require_same_symbols(model.task.lexicon, corpus.lexicon, f"{args.cxmi} and {args.data}")
-    return mark_by_gain(corpus, model, _DEFAULT_PERCENT if args.top is None else args.top, args.seed), "P-CXMI"
+    percent = _DEFAULT_PERCENT if args.top is None else args.top
+    return mark_by_gain(corpus, model, percent, args.seed, args.sample), "P-CXMI"

@@ -50,12 +50,16 @@ def test_focus_gives_the_control_the_same_lines_and_as_many_tokens(corpus):
         cfg = read_checkpoint(models / name / "model.pt")["cfg"]
         assert (cfg.task.focus, cfg.optimization.max_update) == (0.5, updates)
 
+    for top, count in ((50, 5), (20, 2)):  # other flags give another folder, so the marks are not taken for done
+        by_gain = f"--focus-by {models}/2+1-break/model.pt --marking '--sample 10 --top {top}' --no-train"
+        assert f"Marked {count} of" in run(f"{line} {by_gain}").stderr
+
 
 @pytest.mark.parametrize(
     "flags",
     [
         *("--seed x", "--seeds 1,1", "--context 2", "--profile none", "--devices 7", "--name a.big", "--name .."),
-        *("--frob", "--focus 0", "--focus 10", "--focus-by none.pt"),
+        *("--frob", "--focus 0", "--focus 10", "--focus-by none.pt", "--marking --top=5"),
     ],
 )
 def test_a_recipe_names_a_wrong_flag(corpus, flags):
