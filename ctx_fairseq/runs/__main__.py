@@ -63,7 +63,7 @@ def _claim(args: argparse.Namespace) -> None:
     except MadeDifferently as error:
         earlier = Record.load(args.path)
         is_whole = (args.makes[0] / "model.pt").exists() and not (earlier and earlier.changed_files())
-        if args.keep and is_whole and _is_fair_control(earlier.flags if earlier else {}, wanted.flags):
+        if args.keep and is_whole and _is_fair_control(earlier or Record({}, {}), wanted):
             logging.warning("%s. It is used as it is", error)
             print("kept")
         elif args.overwrite:
@@ -72,11 +72,16 @@ def _claim(args: argparse.Namespace) -> None:
             raise InputError(f"{error}. Choose another --name or --work, or delete it with --overwrite") from None
 
 
-def _is_fair_control(has: dict[str, str], wanted: dict[str, str]) -> bool:
-    """Whether a baseline with the flags ``has`` trained on the wanted lines, and for no fewer updates than wanted."""
-    if any(has.get(name) != wanted.get(name) for name in ("--focus", "--clean")):
+def _is_fair_control(baseline: Record, wanted: Record) -> bool:
+    """Whether an existing ``baseline`` trained on the wanted lines, and for no fewer updates than wanted."""
+
+    def choice_of_lines(record: Record) -> tuple[str | None, ...]:
+        marks = [digest for name, digest in record.inputs.items() if name.endswith(".focus.json")]
+        return record.flags.get("--focus"), record.flags.get("--clean"), *marks
+
+    if choice_of_lines(baseline) != choice_of_lines(wanted):
         return False
-    updates, wanted_updates = has.get("--max-update"), wanted.get("--max-update")
+    updates, wanted_updates = baseline.flags.get("--max-update"), wanted.flags.get("--max-update")
     return updates is None or wanted_updates is None or int(updates) >= int(wanted_updates)
 
 

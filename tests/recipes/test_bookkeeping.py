@@ -70,6 +70,15 @@ def test_a_run_is_never_replaced_unasked(books):
     assert not model.exists() and not result.exists()
 
 
+def test_a_baseline_that_trained_on_other_marks_is_no_control(books):
+    rules, gain = write("rules/train.focus.json", "[1]"), write("gain/train.focus.json", "[2]")
+    line = "claim run/records/run.json --makes run --keep --reads"
+    books(f"{line} {rules}", "--focus 1")
+    write("run/model.pt")
+    assert "kept" in books(f"{line} {rules}", "--focus 1 --dropout 0")
+    assert "train.focus.json differs" in books(f"{line} {gain}", "--focus 1", status=1)
+
+
 @pytest.mark.parametrize(
     ("more", "changes"),
     [("", []), ("--weight-decay 0.05", ["--weight-decay was 0.0 and is now 0.05"]), ("--seed 2", ["--seed was 1"])],
