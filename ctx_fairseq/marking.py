@@ -1,7 +1,7 @@
 """Finding the training units that need context: by pronoun rules, or by what a model gains from context."""
 
+import logging
 import random
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
@@ -15,14 +15,15 @@ from .analysis.context_use.shuffling import draw_donors
 from .analysis.inputs.corpus import EvaluationSet
 from .analysis.progress import progress
 from .analysis.quality.pronoun_rules import PronounRules
-from .data.text_windows import TextWindow, text_windows
-from .data.training_text import TrainingText
+from .data.training_text import TrainingText, TrainingWindows
 
 if TYPE_CHECKING:
     from .translator import Translator
 
+logger = logging.getLogger(__name__)
+
 _CHUNK = 1000  # units that are scored together
-_MAX_WORDS = 12  # a longer unit often holds its pronoun's antecedent itself
+MAX_WORDS = 12  # a longer unit often holds its pronoun's antecedent itself
 
 
 class Mark(NamedTuple):
@@ -74,12 +75,12 @@ def _by_translation(corpus: TrainingText, rules: PronounRules, has_pronoun: np.n
 
 
 def _draw_short(corpus: TrainingText, units: np.ndarray, count: int, seed: int = 1) -> list[int]:
-    shuffled = np.random.default_rng(seed).permutation(units).tolist()
+    shuffled = np.random.default_rng(seed % 2**32).permutation(units).tolist()
     return list(islice((unit for unit in shuffled if _is_short(corpus.text(0, unit))), count))
 
 
 def _is_short(source: str) -> bool:
-    return len(source.split()) <= _MAX_WORDS
+    return len(source.split()) <= MAX_WORDS
 
 
 def mark_by_gain(
@@ -87,40 +88,39 @@ def mark_by_gain(
 ) -> list[Mark]:
     """The ``percent`` of units in which one target piece gains most from true over shuffled context (P-CXMI).
 
-    With ``sample``, only so many short units are scored, drawn at random, and ``percent`` is of those. The best come
-    first.
+    With ``sample``, only so many short units are scored, drawn at random, and ``percent`` is of those. The marks are
+    in the order of their gain, the largest first.
     """
-    window, framing, split = model.window, model.decoder.framing, corpus.split
-    if not window.has_context:
+    if not model.window.has_context:
         raise InputError("--cxmi needs a model that reads context, and this one is 1+1")
     if not 0 < percent <= 100:
         raise InputError(f"--top {percent:g}: must be above 0 and at most 100")
     if sample is not None and sample < 1:
         raise InputError(f"--sample {sample}: must be 1 or more")
-    fits = (corpus.sides[0].sizes <= framing.max_source_unit) & (corpus.sides[1].sizes <= framing.max_target)
-    units = np.flatnonzero(fits).tolist()
-    starts = np.union1d(split.doc_starts, np.flatnonzero(~fits))  # the neighbours of a dropped unit stay apart
-    docs = np.searchsorted(starts, units, side="right").tolist()
-    donors = draw_donors(EvaluationSet(corpus.name, docs, units), window.source - 1, seed, window.following)
-    donor_of = {unit: units[donor] for unit, donor in zip(units, donors, strict=True) if units[donor] != unit}
-    scored = [unit for unit in donor_of if corpus.sides[1].sizes[unit] > 1]  # more than its end
+    windows = TrainingWindows(corpus, model.decoder.framing)
+    donors = _donors(windows, seed)
+    scored = [unit for unit in donors if corpus.sides[1].sizes[unit] > 1]  # an empty target holds only </s>
     if sample:
         scored = _draw_short(corpus, np.array(scored), sample, seed)
-
-    def window_of(unit: int) -> TextWindow:
-        row = bisect_left(units, unit)
-        near = slice(max(row - window.source + 1, 0), row + window.following + 1)
-        sources, targets = ([corpus.pieces(side, other) for other in units[near]] for side in (0, 1))
-        speakers = [] if split.speakers is None else [str(number or "") for number in split.speakers[units[near]]]
-        return text_windows(window, docs[near], sources, targets, speakers)[row - near.start]
+        if len(scored) < sample:
+            logger.warning("--sample %d: only %d units with context are short enough", sample, len(scored))
 
     gains = []
     for start in progress(range(0, len(scored), _CHUNK), "scoring", "thousand units"):
-        windows = {unit: window_of(unit) for unit in scored[start : start + _CHUNK]}
-        true = model.score(windows.values())
-        shuffled = model.score([own.in_context_of(window_of(donor_of[unit])) for unit, own in windows.items()])
-        for unit, one, other in zip(windows, true, shuffled, strict=True):
+        own = {unit: windows[unit] for unit in scored[start : start + _CHUNK]}
+        true = model.score(own.values())
+        shuffled = model.score([window.in_context_of(windows[donors[unit]]) for unit, window in own.items()])
+        for unit, one, other in zip(own, true, shuffled, strict=True):
             by_piece = np.subtract(one.log_probs, other.log_probs)[:-1]
             gains.append((by_piece.max(), Mark(unit, one.tokens[by_piece.argmax()])))
     gains.sort(key=lambda gain: -gain[0])
-    return [mark for _, mark in gains[: max(round(len(scored if sample else corpus) * percent / 100), 1)]]
+    considered = len(scored) if sample else len(corpus)
+    return [mark for _, mark in gains[: max(round(considered * percent / 100), 1)]]
+
+
+def _donors(windows: TrainingWindows, seed: int) -> dict[int, int]:
+    """For each unit that has context, the unit whose context it gets when that is shuffled."""
+    units, window = windows.units.tolist(), windows.window
+    text = EvaluationSet(windows.corpus.name, windows.docs[units].tolist(), units)
+    donors = draw_donors(text, window.source - 1, seed, window.following)
+    return {unit: units[donor] for unit, donor in zip(units, donors, strict=True) if units[donor] != unit}

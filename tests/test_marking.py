@@ -15,8 +15,8 @@ from ctx_fairseq.data import units
 from ctx_fairseq.data.dataset import WindowDataset
 from ctx_fairseq.data.focus import Focus
 from ctx_fairseq.data.folder import DataFolder
-from ctx_fairseq.data.training_text import TrainingText
-from ctx_fairseq.data.windows import Windows
+from ctx_fairseq.data.training_text import TrainingText, TrainingWindows
+from ctx_fairseq.data.windows import Framing, Window, Windows
 from ctx_fairseq.demo.dialogues import NOUNS
 from ctx_fairseq.tasks.context_translation import ContextTranslationTask
 from ctx_fairseq.translator import Translator, UnitScore
@@ -96,7 +96,7 @@ def test_a_sample_scores_only_so_many_short_units_in_their_real_windows(small, c
         return real(model, seen[-1])
 
     monkeypatch.setattr(Translator, "score", score)
-    monkeypatch.setattr(marking, "_MAX_WORDS", 3)
+    monkeypatch.setattr(marking, "MAX_WORDS", 3)
     ours(f"focus {small} --cxmi {checkpoint('2+2')} --sample 6 --top 100")
     sampled = marked(small)
     assert len(sampled) == 6 and all(len(text.text(0, unit).split()) <= 3 for unit in sampled)
@@ -106,6 +106,37 @@ def test_a_sample_scores_only_so_many_short_units_in_their_real_windows(small, c
 
     ours(f"focus {small} --cxmi {checkpoint('2+2')} --sample 6 --top 50")
     assert len(marked(small)) == 3 and set(marked(small)) < set(sampled)
+    ours(f"focus {small} --cxmi {checkpoint('2+2')} --sample 6 --top 100 --seed -1 --batch-size 2 --cpu")
+    assert len(marked(small)) == 6 and marked(small) != sampled
+
+
+def test_a_sample_larger_than_the_corpus_is_reported(small, checkpoint, command, caplog):
+    printed = command(f"focus {small} --cxmi {checkpoint('2+1')} --sample 1000 --top 50")
+    assert "Marked 15 of 35 training units by P-CXMI (the top 50% of up to 1,000 random short units, seed 1)" in printed
+    assert "--sample 1000: only 30 units" in caplog.text
+
+
+def test_windows_stop_at_documents_and_at_units_that_are_too_long(command):
+    for lang in ("de", "en"):
+        write_lines(f"train.{lang}", ["a", "b", "c", "x " * 30, "d", "e", "", "f", "g"])
+    write_lines("train.speakers", [*"AABBAB", "", *"AA"])
+    command("prepare -s de -t en --train train --bpe-merges 10 --out data")
+    corpus = TrainingText(DataFolder("data"))
+    window = Window.parse("2+2", kinds={"following": 1, "speaker_tags": True})
+    windows = TrainingWindows(corpus, Framing.of(window, corpus.lexicon, max_source=20))
+    assert windows.units.tolist() == [0, 1, 2, 4, 5, 6, 7]
+
+    def shown(unit):
+        """The units so far, those that follow, and for each of them whether it has the first one's speaker."""
+        source, following = ("".join(sum(units, [])) for units in (windows[unit].source, windows[unit].following))
+        return source, following, [speaker == windows[unit].speakers[0] for speaker in windows[unit].speakers]
+
+    assert [shown(unit) for unit in windows.units] == [
+        *[("a", "b", [True, True]), ("ab", "c", [True, True, False]), ("bc", "", [True, False])],
+        *[("d", "e", [True, False]), ("de", "", [True, False])],
+        *[("f", "g", [True, True]), ("fg", "", [True, True])],
+    ]
+    assert windows[2].target == [["b"], ["c"]]
 
 
 @pytest.mark.parametrize("share", [0.25, 1])

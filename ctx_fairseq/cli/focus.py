@@ -3,7 +3,6 @@
 import argparse
 from collections import Counter
 
-import ctx_fairseq
 from ctx_preprocessing.errors import InputError
 
 from ..analysis.quality.pronoun_rules import rules_for
@@ -12,7 +11,8 @@ from ..data.focus import write_marks
 from ..data.folder import DataFolder
 from ..data.training_text import TrainingText
 from ..identity import require_same_symbols
-from ..marking import Mark, mark_by_gain, mark_by_rules
+from ..marking import MAX_WORDS, Mark, mark_by_gain, mark_by_rules
+from .model_flags import add_hardware_arguments, load_translator
 
 _DEFAULT_PERCENT = 2.0
 _EXAMPLES = 5
@@ -25,21 +25,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     either(
         "--pronoun-rules", metavar="JSON", action="append", default=[], help="(default: the pair's); may be repeated"
     )
-    either("--cxmi", metavar="CKPT", help="mark by this model's gain from true over shuffled context, without rules")
+    text = "mark by this model's gain from true over shuffled context, without rules"
+    either("--cxmi", dest="checkpoint", metavar="CKPT", help=text)
     add("--top", metavar="PERCENT", type=float, help=f"of the units, with --cxmi (default: {_DEFAULT_PERCENT:g})")
-    add("--sample", metavar="N", type=int, help="with --cxmi, score only N random short units; --top is then of those")
+    text = f"with --cxmi, score only N random units of up to {MAX_WORDS} source words; --top is then of those"
+    add("--sample", metavar="N", type=int, help=text)
     add("--seed", type=int, default=1, help="of the shuffled context and the sample (default: %(default)s)")
     add("-s", "--source-lang", metavar="LANG", help="default: as in the folder")
     add("-t", "--target-lang", metavar="LANG", help="default: as in the folder")
+    add_hardware_arguments(parser.add_argument_group("the model of --cxmi"))
 
 
 def run(args: argparse.Namespace) -> None:
     for flag in ("top", "sample"):
-        if getattr(args, flag) is not None and not args.cxmi:
+        if getattr(args, flag) is not None and not args.checkpoint:
             raise InputError(f"--{flag} goes with --cxmi")
     folder = DataFolder(args.data, args.source_lang, args.target_lang)
     corpus = TrainingText(folder)
-    marks, method = _by_gain(args, corpus) if args.cxmi else _by_rules(args, corpus)
+    marks, method = _by_gain(args, corpus) if args.checkpoint else _by_rules(args, corpus)
     if not marks:
         raise InputError(f"{args.data}: no unit is marked by {method}")
     write_marks(folder.marks_path("train"), [mark.unit for mark in marks], len(corpus), method)
@@ -64,7 +67,9 @@ def _by_rules(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark
 
 
 def _by_gain(args: argparse.Namespace, corpus: TrainingText) -> tuple[list[Mark], str]:
-    model = ctx_fairseq.Translator.load(args.cxmi)
-    require_same_symbols(model.task.lexicon, corpus.lexicon, f"{args.cxmi} and {args.data}")
+    model = load_translator(args)
+    require_same_symbols(model.task.lexicon, corpus.lexicon, f"{args.checkpoint} and {args.data}")
     percent = _DEFAULT_PERCENT if args.top is None else args.top
-    return mark_by_gain(corpus, model, percent, args.seed, args.sample), "P-CXMI"
+    among = f" of up to {args.sample:,} random short units" if args.sample else ""
+    method = f"P-CXMI (the top {percent:g}%{among}, seed {args.seed})"
+    return mark_by_gain(corpus, model, percent, args.seed, args.sample), method

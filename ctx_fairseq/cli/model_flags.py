@@ -21,13 +21,18 @@ if TYPE_CHECKING:
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", metavar="CKPT[:CKPT...]", help="a checkpoint, or several as an ensemble")
     group = parser.add_argument_group("model")
-    group.add_argument("--cpu", action="store_true", help="use the CPU even if there is a GPU")
-    group.add_argument("--precision", choices=PRECISIONS, default="auto", help="default: %(default)s")
+    add_hardware_arguments(group)
     group.add_argument("--context", metavar="N+M", help="use less context than the model was trained with")
-    group.add_argument("--max-tokens", type=int, metavar="N", help="most tokens in a batch")
-    group.add_argument("--batch-size", type=int, metavar="N", help="most units in a batch")
     text = "of a pretrained model: the decoder layer whose attention is used, from 1"
     group.add_argument("--attention-layer", type=int, metavar="N", help=text)
+
+
+def add_hardware_arguments(group: argparse._ArgumentGroup) -> None:
+    """The flags that decide where a model runs, and how much memory it takes."""
+    group.add_argument("--cpu", action="store_true", help="use the CPU even if there is a GPU")
+    group.add_argument("--precision", choices=PRECISIONS, default="auto", help="default: %(default)s")
+    group.add_argument("--max-tokens", type=int, metavar="N", help="most tokens in a batch")
+    group.add_argument("--batch-size", type=int, metavar="N", help="most units in a batch")
 
 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
