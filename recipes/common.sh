@@ -13,7 +13,7 @@
 #   --clean       drop training pairs that are plainly not translations
 #   --focus SHARE draw this share of the windows from the units whose pronouns need context; implies --baseline
 #   --focus-by CKPT  find those units by this context model's P-CXMI, not by pronoun rules
-#   --marking 'FLAGS'  of ctx-fairseq focus, with --focus-by, such as '--sample 40000 --top 5'
+#   --marking 'FLAGS'  of ctx-fairseq focus, with --focus-by, such as '--sample 24000 --top 10'
 #   --search 'FLAGS'  of fairseq-generate, after the profile's, such as '--target-context own'
 #   --from NAME   fine-tune this system, which has the same folder, seed and subwords
 #   --devices N   GPUs, or CPU processes, that share each update (default: 1)
