@@ -3,15 +3,15 @@
 # as 2+2, and as a 1+1 control that gets twice the updates, and so about as many tokens.
 # SPLIT=valid leaves the test set alone. UPDATES, PROFILE and CLEAN have no effect here.
 source "$(dirname "$0")/common.sh"
-work=$study/t5-de-en split=${SPLIT:-test} more=250
+work=$study/t5-de-en split=${SPLIT:-test} more=400
 
 tune() {
     "$recipes/pretrained.sh" google-t5/t5-small "$corpus" --work "$work" --pair de-en --clean --no-baseline "$@" \
-        --dropout 0 --disable-validation  # the study's corpus is seen less than once, so there is little to overfit
+        --dropout 0 --disable-validation  # the study's corpus is seen little more than once, so there is little to overfit
 }
 
 # The learning rate falls by half in the first stage, and to zero in the second.
-OMP_NUM_THREADS=${JOBS:-2} tune --name start --context 1+1 --updates 1800 --units 48 --split valid --no-report \
+OMP_NUM_THREADS=${JOBS:-2} tune --name start --context 1+1 --updates 4400 --units 48 --split valid --no-report \
     -- --lr 0.001 --end-learning-rate 0.0005
 second=(--from start --units 32 --split "$split" -- --lr 0.0005)
 beside tune --updates $more --no-report "${second[@]}"
