@@ -16,7 +16,8 @@ BENCHMARKS = {
     "startup": "from launch to the first batch on a large corpus",
     "documents": "reading and translating long documents",
     "analysis": "analyze on a large dump, and the report's opening time",
-    "pretrained": "t5-small beside transformers and CTranslate2: decoding, training, memory and contrastive scoring",
+    "pretrained": "t5-small beside transformers and CTranslate2: decoding and contrastive scoring",
+    "tuning": "fine-tuning t5-small beside a plain transformers loop, and its memory",
 }
 CHECKS = {
     "lines": "whether splitting, shielding and checking slow down the translation of ordinary lines",

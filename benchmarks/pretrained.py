@@ -2,7 +2,6 @@
 
 import argparse
 import importlib.util
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,18 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import sacrebleu
-import torch
 
 from ctx_fairseq import Translator
-from ctx_fairseq.data.checkpoints import identity_of, read_checkpoint
-from ctx_fairseq.data.lexicon import PAD
-from ctx_fairseq.models.kernels.products import has_native_bf16
-from ctx_fairseq.models.pretrained.origin import Origin, require_transformers
+from ctx_fairseq.models.pretrained.origin import require_transformers
 
 from .processes import measure
 from .rounds import print_table, ratios, spread, take_turns
-from .systems import OPTIMIZER, System, describe_machine, positive, precisions
-from .train import Training
+from .systems import describe_machine, positive, precisions
 
 PROMPT = "translate English to German: "
 BEAM, BATCH_SIZE, MAX_LENGTH = 5, 32, 200
@@ -129,68 +123,6 @@ def _ctranslate2(translator: Any, tokenizer: Any, lines: list[str]) -> list[str]
     return tokenizer.batch_decode(ids, skip_special_tokens=True)
 
 
-def _system(folder: Path, precision: str, flags: str = "") -> System:
-    return System(
-        f"ours, {precision} {flags}".strip(),
-        f"--user-dir ctx_fairseq --task context_translation --precision {precision} --context 2+2",
-        f"--arch ctx_pretrained --finetune-from-model {folder / 'model.pt'} --criterion context_cross_entropy {flags}",
-    )
-
-
-def training(folder: Path, args: argparse.Namespace) -> None:
-    """Whole updates on the same batches of 2+2 windows, with the model's own dropout."""
-    state, jobs = read_checkpoint(folder / "model.pt"), {}
-    languages = argparse.Namespace(source_lang="en", target_lang="de", gpu=False)
-    for precision in precisions(args):
-        for system in (_system(folder, precision), _system(folder, precision, "--freeze-embeddings")):
-            ours = Training(system, folder / "data", languages)
-            ours.model.load_state_dict(dict(state["model"]))
-            epoch = ours.batches("train", max_tokens=1000)
-            samples = ours.samples("train", [epoch[len(epoch) * eighths // 8] for eighths in (1, 4, 7)])
-            jobs[system.name] = ours.timer(samples)
-    identity, numbering = identity_of(state, folder), Origin.from_json(state["cfg"].model.origin).source
-    assert identity is not None
-    rows = numbering.rows(len(ours.task.source_dictionary), identity)
-    in_bf16 = has_native_bf16(torch.device("cpu"))  # emulated, it would slow the plain loop and flatter ours
-    baseline = f"transformers loop, {'bf16 autocast' if in_bf16 else 'fp32'}"
-    jobs = {baseline: _plain_loop(_transformers_model(args).train(), samples, rows, in_bf16), **jobs}
-    print(f"Training: {len(samples)} batches, {sum(sample['ntokens'] for sample in samples):,} target tokens in all.")
-    speeds = take_turns(jobs, args.rounds)
-    table = [[name, spread(s, "{:,.0f}"), spread(ratios(s, speeds[baseline]), "{:.2f}")] for name, s in speeds.items()]
-    print_table([["", "target tokens/s", "x transformers"], *table])
-
-
-def _plain_loop(model: Any, samples: list[dict], rows: torch.Tensor, in_bf16: bool) -> Callable[[], float]:
-    """A job like `Training.timer`'s. ``rows`` turns our ids into the model's own."""
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
-
-    def job(samples: list[dict] = samples) -> float:
-        start = time.perf_counter()
-        for sample in samples:
-            source, target = sample["net_input"]["src_tokens"], sample["target"]
-            with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
-                loss = model(rows[source], source != PAD, labels=rows[target].masked_fill(target == PAD, -100)).loss
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 5)
-            optimizer.step()
-            optimizer.zero_grad()
-        return sum(sample["ntokens"] for sample in samples) / (time.perf_counter() - start)
-
-    job(samples[-1:])
-    return job
-
-
-def memory(folder: Path, args: argparse.Namespace) -> None:
-    """The peak of fairseq-train, from loading the model to saving a checkpoint."""
-    system = _system(folder, "auto")
-    flags = f"{system.task} {system.model} {OPTIMIZER} --max-tokens 1000 --max-update 4 --cpu"
-    flags += " --valid-subset train --disable-validation --no-epoch-checkpoints"
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        command = ["fairseq-train", "data", *flags.split(), "--save-dir", scratch]
-        peak = measure(command, folder, args.threads).peak_bytes
-    print(f"Memory: fairseq-train with --max-tokens 1000 and nothing frozen peaks at {peak / 1e9:.2f} GB.")
-
-
 def contrastive(folder: Path, args: argparse.Namespace) -> None:
     """The whole command, with its start."""
     if args.contrastive is None:
@@ -202,4 +134,4 @@ def contrastive(folder: Path, args: argparse.Namespace) -> None:
     print(f"Contrastive scoring at 2+2: {len(items):,} items in {seconds:.0f} s, {len(items) / seconds:.1f} a second.")
 
 
-PARTS = {part.__name__: part for part in (decoding, training, memory, contrastive)}
+PARTS = {part.__name__: part for part in (decoding, contrastive)}
