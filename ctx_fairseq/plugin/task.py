@@ -28,6 +28,7 @@ from ctx_fairseq.data.lexicon import Lexicon
 from ctx_fairseq.data.windows import UNMARKED, Framing, Window, Windows
 from ctx_fairseq.models.contract import contract_of
 from ctx_fairseq.models.kernels.adam import optimizer_step
+from ctx_fairseq.models.kernels.memory import keep_freed_memory
 from ctx_fairseq.models.pretrained.model import refuse_unknown_pair
 from ctx_fairseq.models.segments import add_segment_embeddings
 from ctx_fairseq.search.attention_dump import DumpFormatter
@@ -225,6 +226,7 @@ class ContextTranslationTask(TranslationTask):
     def train_step(
         self, sample: Any, model: Any, criterion: Any, optimizer: Any, update_num: int, ignore_grad: bool = False
     ) -> tuple[Tensor, int, dict[str, Any]]:
+        keep_freed_memory()
         model.train()
         model.set_num_updates(update_num)
         if rate := self.cfg.coword_dropout:

@@ -3,6 +3,7 @@
 - The LSTM cell after its matrix products, for R rows. `norm` [2,H] is the layer norm's gain and bias, or None.
 - Additive attention, for B sentences with K successive rows each. `real` [B,S] is False on padding.
 - Multi-head attention, in which each query names the rows that it may see.
+- Matrices that are mostly zero, as lists of their P other entries.
 - Operations on R rows as long as the vocabulary.
 """
 
@@ -117,6 +118,30 @@ def attend_heads(
         out[now] = torch.einsum("nht,nthd->nhd", alpha, v).flatten(1)
         if weights is not None:
             weights[now] = alpha.mean(dim=1)
+
+
+@kernel
+def count_positive(x: Tensor, counts: Tensor) -> None:
+    """How many entries of each row of x [R,F] are positive. NaN counts too, so that it is not hidden."""
+    torch.sum(~(x <= 0), dim=1, out=counts)
+
+
+@kernel
+def list_positive(x: Tensor, starts: Tensor, rows: Tensor, columns: Tensor, values: Tensor) -> None:
+    """Write the places and values [P] of those entries, row by row. `starts` holds where each row begins."""
+    rows[:], columns[:] = (~(x <= 0)).nonzero(as_tuple=True)
+    values[:] = x[rows, columns]
+
+
+@kernel
+def sampled_products(left: Tensor, right: Tensor, rows: Tensor, columns: Tensor, out: Tensor) -> None:
+    """out [P] = the entries of left @ right.T in the given places."""
+    out[:] = (left @ right.T)[rows, columns]
+
+
+@kernel
+def transpose(x: Tensor, out: Tensor) -> None:
+    out[:] = x.T
 
 
 def logsumexp(x: Tensor) -> Tensor:

@@ -11,6 +11,8 @@ from ctx_fairseq.models.arithmetic import Arithmetic
 from ctx_fairseq.models.kernels.products import Matrix, prepare
 from ctx_preprocessing.errors import InputError
 
+from .sparse import SparseFeedForward
+
 Step = Callable[[Tensor], Tensor]
 
 
@@ -56,13 +58,17 @@ class QuickDropout(nn.Dropout):
 
 
 def use_fast_layers(stack: nn.Module, arithmetic: Arithmetic) -> None:
-    """Replace the linear and dropout layers. The parameters and their names stay."""
+    """Replace the linear and dropout layers, and T5's ReLU layers. The parameters and their names stay."""
     for module in list(stack.modules()):
         for name, layer in module.named_children():
             if isinstance(layer, nn.Linear):
                 setattr(module, name, PackedLinear(layer.weight, layer.bias, arithmetic))
             elif isinstance(layer, nn.Dropout):
                 setattr(module, name, QuickDropout(layer.p))
+    for module in list(stack.modules()):
+        dense: Any = getattr(module, "DenseReluDense", None)
+        if hasattr(dense, "wi") and isinstance(dense.act, nn.ReLU):
+            module.DenseReluDense = SparseFeedForward(dense, arithmetic)
 
 
 class Attention(NamedTuple):

@@ -16,6 +16,7 @@ struct Part {
 INLINE Vector broadcast(const float* p) { return _mm512_set1_ps(*p); }
 INLINE float sum(Vector x) { return _mm512_reduce_add_ps(x); }
 INLINE bool any_above(Vector x, float bound) { return _mm512_cmp_ps_mask(x, bound - Vector{}, _CMP_GT_OQ); }
+INLINE unsigned positive_lanes(Vector x) { return _mm512_cmp_ps_mask(x, Vector{}, _CMP_NLE_UQ); }
 
 INLINE void zip(Vector a, Vector b, Vector* out) {
     constexpr Integers order{0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};

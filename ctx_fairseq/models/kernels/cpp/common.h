@@ -57,6 +57,15 @@ INLINE float maximum(const float* x, long size) {
     return result;
 }
 
+// Transpose WIDTH vectors in place, by repeated perfect shuffles.
+INLINE void transpose_square(Vector* rows) {
+    Vector mixed[WIDTH];
+    for (int done = 1; done < WIDTH; done *= 2) {
+        for (int i = 0; i < WIDTH / 2; i++) zip(rows[i], rows[i + WIDTH / 2], mixed + 2 * i);
+        for (int i = 0; i < WIDTH; i++) rows[i] = mixed[i];
+    }
+}
+
 // e^x = 2^n e^r with |r| <= ln(2) / 2, by Taylor's series. It saturates at |x| = 80, and NaN stays NaN.
 INLINE Vector exp(Vector x) {
     constexpr float ROUNDER = 3 << 22;  // adding this leaves the nearest integer in the lowest bits

@@ -107,19 +107,16 @@ template <class Type> void multiply_as(int threads, Floats x, bool transposed, F
     });
 }
 
-// Copy `size` words from k on, of WIDTH rows of x, into columns of a panel. Repeated perfect shuffles transpose them.
+// Copy `size` words from k on, of WIDTH rows of x, into columns of a panel.
 template <class Type> INLINE void transpose(Floats x, long row, long k, long size, float* out) {
-    Vector rows[WIDTH], mixed[WIDTH];
+    Vector rows[WIDTH];
     long at = k * Type::PER_WORD;
 #pragma GCC unroll 16
     for (int i = 0; i < WIDTH; i++) {
         for (int j = 0; j < Type::PER_WORD; j++) __builtin_prefetch(x[row + i + PANEL] + at + j * WIDTH, 0, 2);
         rows[i] = row + i < x.rows ? Type::along(x[row + i] + at, x.columns - at) : Vector{};
     }
-    for (int done = 1; done < WIDTH; done *= 2) {
-        for (int i = 0; i < WIDTH / 2; i++) zip(rows[i], rows[i + WIDTH / 2], mixed + 2 * i);
-        for (int i = 0; i < WIDTH; i++) rows[i] = mixed[i];
-    }
+    transpose_square(rows);
     for (int i = 0; i < std::min<long>(WIDTH, size); i++) Whole{}.store(out + i * PANEL, rows[i]);
 }
 
