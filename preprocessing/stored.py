@@ -61,10 +61,10 @@ def parse_json(text: str, path: StrPath, first_line: int = 1) -> Any:
         raise InputError(f"{path}:{first_line}: JSON with too long a number or too deep a nesting") from None
 
 
-def load_json(path: StrPath, encoding: str = "utf-8") -> Any:
-    """Read a file that holds one JSON value."""
+def load_json(path: StrPath, encoding: str | None = None) -> Any:
+    """Read a file that holds one JSON value. Give ``encoding`` only where ``--encoding`` applies; else it is UTF-8."""
     lines, size = [], 0
-    for line in read_lines(path, encoding, MAX_JSON_CHARS):
+    for line in read_lines(path, encoding or "utf-8", MAX_JSON_CHARS, flag=encoding and "--encoding"):
         size += len(line) + 1
         if size > MAX_JSON_CHARS:
             raise InputError(f"{path}: larger than the limit of {MAX_JSON_CHARS:,} characters")

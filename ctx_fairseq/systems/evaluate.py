@@ -75,10 +75,10 @@ def evaluate(
 
     controls = {}
     for name, texts in each("--shuffled", shuffled, _runs):
-        if len(texts) != len(runs[name]):
-            counts = f"{len(runs[name])} runs, but {len(texts)} with shuffled context"
-            raise InputError(f"{name} has {counts}; give one file per run, in the same order")
         controls[name] = load_runs(name, texts, corpus, hyp_encoding)
+        if len(controls[name].runs) != len(by_name[name].runs):
+            counts = f"{len(by_name[name].runs)} runs, but {len(controls[name].runs)} with shuffled context"
+            raise InputError(f"{name} has {counts}; give one file per run, in the same order")
     outside = {}
     for metric, files in (line_scores or {}).items():
         if metric in ("BLEU", "chrF3"):
@@ -88,7 +88,7 @@ def evaluate(
     return Evaluation(
         corpus,
         loaded,
-        rules_for(corpus.languages.source, corpus.languages.target, _listed(pronoun_rules)),
+        rules_for(corpus.languages.source, corpus.languages.target, _listed(pronoun_rules), corpus.sources),
         bootstrap,
         controls,
         {name: [r if isinstance(r, Cxmi) else Cxmi.load(r) for r in found] for name, found in each("--cxmi", cxmi)},

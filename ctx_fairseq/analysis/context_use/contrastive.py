@@ -138,7 +138,7 @@ def contrastive(
         raise InputError("pass either a SET, or both --source and --reference to make one from")
     corpus = read_corpus(reference, source, encoding)
     model = model() if callable(model) else model
-    if not (rules := rules_for(model.source_lang, model.target_lang, pronoun_rules)):
+    if not (rules := rules_for(model.source_lang, model.target_lang, pronoun_rules, corpus.sources)):
         pair = f"{model.source_lang}-{model.target_lang}"
         raise InputError(f"there are no pronoun rules for {pair}; pass --pronoun-rules, or a SET")
     return score_set(model, pronoun_set(corpus, corpus_windows(model, corpus, source, speakers, encoding), rules))

@@ -23,6 +23,7 @@ from ctx_preprocessing.files import StrPath, read_lines
 from ctx_preprocessing.stored import convert, load_json
 
 from .corpus import EvaluationSet, composed, find_languages, read_corpus, refuse_subtitle_file, refuse_unspaced
+from .drift import find_drift
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +88,9 @@ def load_runs(name: str, runs: Sequence[Text], corpus: EvaluationSet, encoding: 
 
 
 def _joined(runs: Sequence[System]) -> System:
+    """One system from its runs. A text that says what one of the dumps says is that same run, and is dropped."""
+    dumped = [list(map(str.strip, run.lines)) for run in runs if run.records]
+    runs = [run for run in runs if run.records or list(map(str.strip, run.lines)) not in dumped]
     for run in runs:
         _warn_if_segmented(run.path, run.lines)
     for one, other in itertools.combinations(runs, 2):
@@ -122,7 +126,7 @@ def read_system(path: Text, name: str, encoding: str = "utf-8") -> System:
 
 
 def align(system: System, corpus: EvaluationSet) -> System:
-    """Keep one line per unit."""
+    """Keep one line per unit. A text whose lines fall out of step with the reference is refused."""
     if system.records:
         records = _align_records(system, system.records, corpus)
         return replace(system, lines=composed(record.text or "" for record in records), records=records)
@@ -132,14 +136,31 @@ def align(system: System, corpus: EvaluationSet) -> System:
     if places is None:
         places = layouts(corpus)[0]
         if places not in fitting:
-            raise _mismatch(system, corpus)
+            written = [i for i, line in enumerate(lines) if not is_blank(line)]
+            error = _mismatch(system, corpus)
+            drift = _drift(system, written if len(written) < len(lines) and corpus.docs[-1] else range(used), corpus)
+            raise InputError(f"{error}. {drift}") if drift else error
+    if drift := _drift(system, places, corpus):
+        raise InputError(drift)
+    if outside := _text_outside(lines, places):
         logger.warning(
             "%s:%d: has text where %s has a blank line; such lines are boundaries and are not scored",
             system.path,
-            _text_outside(lines, places)[0] + 1,
+            outside[0] + 1,
             corpus.name,
         )
     return replace(system, lines=[lines[i] for i in places])
+
+
+def _drift(system: System, places: Sequence[int], corpus: EvaluationSet) -> str | None:
+    """A message that says where the lines at ``places`` fall out of step with the reference, if they do."""
+    if not (drift := find_drift([system.lines[i] for i in places], corpus.references or ())):
+        return None
+    return (
+        f"{system.path}:{places[drift.first] + 1}: out of step from here to line {places[drift.last] + 1}: this line "
+        f"matches {corpus.name}:{corpus.line_numbers[drift.first + drift.offset]}, not line "
+        f"{corpus.line_numbers[drift.first]}; look for {'a lost' if drift.offset > 0 else 'an extra'} line just above"
+    )
 
 
 def layouts(corpus: EvaluationSet) -> list[list[int]]:
@@ -222,7 +243,7 @@ def _layout_of(system: System) -> EvaluationSet:
 
 
 def _text_outside(lines: Sequence[str], places: Sequence[int]) -> list[int]:
-    return sorted({i for i, line in enumerate(lines) if not is_blank(line)}.difference(places))
+    return sorted(i for i in set(range(len(lines))).difference(places) if not is_blank(lines[i]))
 
 
 def _mismatch(system: System, corpus: EvaluationSet) -> InputError:
@@ -236,7 +257,8 @@ def _mismatch(system: System, corpus: EvaluationSet) -> InputError:
 
 
 def _warn_if_segmented(path: str, lines: Sequence[str]) -> None:
-    segmented = sum(bool(re.search(r"\w@@( |$)|(^| )(_BREAK_( |$)|\u2581)", line)) for line in lines)
+    marked = (line for line in lines if "@@" in line or "_BREAK_" in line or "\u2581" in line)  # a quick first test
+    segmented = sum(bool(re.search(r"\w@@( |$)|(^| )(_BREAK_( |$)|\u2581)", line)) for line in marked)
     stops = [line.endswith(" .") for line in lines if line.endswith(".")]
     if segmented:
         logger.warning(

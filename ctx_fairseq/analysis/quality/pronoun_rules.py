@@ -18,6 +18,7 @@ from ctx_preprocessing.stored import check_version, load_json
 
 DEFAULT_RULES = Path(__file__).with_name("rules") / "de-en-sie.json"
 _REACH = 200  # characters that a rule sees on each side of a word
+_WORDS_PER_STRAY = 12  # an output may have one unexplained rival word for each so many source words
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class _Pattern:
     """A condition on a word and its surroundings, with what follows from it."""
 
     word: re.Pattern[str]
-    before: re.Pattern[str]
+    before: re.Pattern[str] | None
     after: re.Pattern[str]
     result: list[str]
 
@@ -43,8 +44,8 @@ class _Pattern:
         line, (start, end) = match.string, match.span()
         return bool(
             self.word.fullmatch(match[0])
-            and self.before.search(line, max(0, start - _REACH), start)
             and self.after.match(line, end, end + _REACH)
+            and (self.before is None or self.before.search(line, max(0, start - _REACH), start))
         )
 
 
@@ -59,6 +60,7 @@ class PronounRules:
     """The rules for one source pronoun."""
 
     def __init__(self, path: StrPath = DEFAULT_RULES) -> None:
+        self._path, self._has_backspace = path, False
         data = load_json(path)
         try:
             check_version(data, path, "pronoun rules")
@@ -74,12 +76,14 @@ class PronounRules:
         macros = data.get("macros", {})
 
         def compiled(text: str, flags: int = 0) -> re.Pattern[str]:
-            return re.compile(re.sub(r"\{([a-z_]+)\}", lambda name: f"(?:{macros[name[1]]})", text), flags)
+            text = re.sub(r"\{([a-z_]+)\}", lambda name: f"(?:{macros[name[1]]})", text)
+            self._has_backspace |= "\b" in text
+            return re.compile(text, flags)
 
         def pattern(rule: dict[str, Any], word: str, result: str, flags: int = 0) -> _Pattern:
             texts = rule.get(word, ".*"), f"(?:{rule.get('before', '')})$", rule.get("after", "")
             whole, before, after = (compiled(text, flags) for text in texts)
-            return _Pattern(whole, before, after, list(map(str, rule[result])))
+            return _Pattern(whole, before if "before" in rule else None, after, list(map(str, rule[result])))
 
         self.name = str(data["name"])
         self._pronoun = compiled(data["pronoun"])
@@ -95,10 +99,11 @@ class PronounRules:
         self.classes: list[str] = list(data["classes"])
         self._takes = {name: list(entry.get("translations", [])) for name, entry in data["classes"].items()}
         self._omits = {name: list(entry.get("omits", [])) for name, entry in data["classes"].items()}
+        self._choices: set[str] = set().union(*self._takes.values())
         self._readings = [pattern(rule, "form", "classes") for rule in data["readings"]]
         self._swaps = [pattern(rule, "word", "variants", re.IGNORECASE) for rule in data.get("swaps", [])]
         undefined = {label for reading in self._readings for label in reading.result}.difference(self.classes)
-        undefined |= set().union(*self._takes.values(), *self._omits.values()).difference(self._translations)
+        undefined |= self._choices.union(*self._omits.values()).difference(self._translations)
         if undefined:
             raise KeyError(min(undefined))
 
@@ -111,6 +116,18 @@ class PronounRules:
         """Whether ``source`` has the pronoun."""
         return bool(self._pronoun.search(source))
 
+    def require_match(self, sources: Sequence[str]) -> None:
+        """Raise an InputError if no source line has the pronoun, or if one of the patterns cannot match."""
+        is_found = any(map(self.finds, sources))
+        problem = "one of the patterns can match nothing" if is_found else "these rules match nothing in the source"
+        if self._has_backspace:
+            raise InputError(rf"{self._path}: {problem}; in JSON \b is a backspace, so write a word boundary as \\b")
+        if not is_found:
+            raise InputError(
+                f'{self._path}: {problem}; check that "pronoun" ({self._pronoun.pattern}) is in the language of '
+                "the source, and mind that case counts"
+            )
+
     def can_swap(self, word: str) -> bool:
         """Whether `wrong_variants` replaces this target word in some sentence."""
         return any(rule.word.fullmatch(word) for rule in self._swaps)
@@ -122,7 +139,7 @@ class PronounRules:
             return []
         allowed = [next((rule.result for rule in self._readings if rule.fits(match)), []) for match in matches]
         free = {name: list(t.target.finditer(reference)) for name, t in self._translations.items()}
-        spare = {name: len(free[name]) - len(t.rivals.findall(source)) for name, t in self._translations.items()}
+        spare = {n: len(free[n]) - len(t.rivals.findall(source)) for n, t in self._translations.items() if free[n]}
         found = [Occurrence(match.span()) for match in matches]
         omissions = [next((label for label in labels if not self._takes[label]), None) for labels in allowed]
         # Those that cannot be left untranslated choose first, and of those the ones with the least choice.
@@ -154,6 +171,7 @@ class PronounRules:
 
         A translation is right if the output has it too, each word counting once. An omission is right if the output
         has words, but no more of the omitted ones than the reference has or other source words account for.
+        An output that also offers rival translations (see `_hedges`) has none right.
         """
         has = {name: len(t.target.findall(output)) for name, t in self._translations.items()}
         used: Counter[str] = Counter()
@@ -171,7 +189,47 @@ class PronounRules:
                 in_source = others + sum(len(t.rivals.findall(source)) for t in omitted)
                 in_output = sum(has[name] for name in self._omits[occurrence.label])
                 verdicts.append(bool(output.strip()) and in_output <= max(in_reference, in_source))
+        if any(verdicts) and self._hedges(occurrences, has, source, reference, output):
+            return [verdict and False for verdict in verdicts]
         return verdicts
+
+    def _hedges(
+        self, occurrences: list[Occurrence], has: dict[str, int], source: str, reference: str, output: str
+    ) -> bool:
+        """Whether ``output``, which ``has`` so many words of each translation, offers several for one pronoun.
+
+        It does if it lists them side by side, as the reference does not. It also does if it has rival words that the
+        reference lacks, and that neither another source word nor another occurrence of the pronoun accounts for.
+        """
+        offered = [name for name, count in has.items() if count]
+        if len(offered) < 2:
+            return False
+        if self._lists(output, offered) and not self._lists(reference, offered):
+            return True
+        wanted = Counter(occurrence.translation for occurrence in occurrences)
+        unexplained = sum(min(has[name], count) for name, count in wanted.items() if name) - len(occurrences)
+        for name in self._choices.intersection(offered).difference(wanted):
+            t = self._translations[name]
+            in_reference = re.findall(t.target.pattern, reference, re.IGNORECASE)  # Sie for sie is another fault
+            unexplained += max(0, has[name] - max(len(in_reference), len(t.rivals.findall(source))))
+        return unexplained > source.count(" ") // _WORDS_PER_STRAY
+
+    def _lists(self, line: str, names: list[str]) -> bool:
+        """Whether three translations (or both, if there are two) follow each other with no other word between."""
+        enough = min(3, len(self._translations))
+        if len(names) < enough:
+            return False
+        words = sorted(
+            (*word.span(), name) for name in names for word in self._translations[name].target.finditer(line)
+        )
+        listed: set[str] = set()
+        previous = 0
+        for start, end, name in words:
+            listed = {name} if any(map(str.isalnum, line[previous:start])) else listed | {name}
+            if len(listed) == enough:
+                return True
+            previous = end
+        return False
 
     def wrong_variants(self, occurrence: Occurrence, source: str, reference: str) -> list[str]:
         """The reference with each other translation in the place of this occurrence's; [] where no swap applies."""
@@ -187,13 +245,20 @@ class PronounRules:
         return [reference[:start] + case(variant) + reference[end:] for variant in variants]
 
 
-def rules_for(source: str, target: str, paths: Sequence[StrPath] = ()) -> list[PronounRules]:
-    """The rules in ``paths``; without any, the built-in ones for a pair of languages, if there are some."""
+def rules_for(
+    source: str, target: str, paths: Sequence[StrPath] = (), sources: Sequence[str] | None = None
+) -> list[PronounRules]:
+    """The rules in ``paths``; without any, the built-in ones for a pair of languages, if there are some.
+
+    Given the source lines, a file in ``paths`` that cannot work on them is refused.
+    """
     prefix = f"{base_language(source)}-{base_language(target)}-"
     built_in = sorted(path for path in DEFAULT_RULES.parent.iterdir() if path.name.startswith(prefix))
     found: dict[str, PronounRules] = {}
     for path in dict.fromkeys(paths or built_in):
         rules = PronounRules(path)
+        if paths and sources is not None:
+            rules.require_match(sources)
         if found.setdefault(rules.name, rules) is not rules:
             raise InputError(f'{path}: other pronoun rules are called "{rules.name}" too; give each its own "name"')
     return list(found.values())

@@ -129,7 +129,7 @@ def test_window_scores_never_mix_whole_outputs_with_joined_lines(command, corpus
     dump = system_dump("2+2.jsonl", "2+2")
     records = [json.loads(line) | {"window_text": "Nothing alike."} for line in Path(dump).read_text().splitlines()]
     write(dump, *map(json.dumps, records))
-    text = write("2+2.txt", *(record["text"] for record in records))
+    text = write("2+2.txt", *(record["text"].replace(" ", "  ") for record in records))  # another run, equal for chrF
     systems = f"--system joined {text} --system mixed {dump} {text} --system whole {dump}"
     line = f"evaluate {corpus_flags} --bootstrap 0 {systems}"
     joined, mixed, whole = (system["window"]["chrf3"] for system in command(f"{line} --json")["systems"])
