@@ -1,6 +1,8 @@
 """The ``ctx-fairseq`` program. Each command has ``add_NAME_arguments(parser)`` and ``run_NAME(args)``."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -9,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from ctx_fairseq import __version__
-from ctx_fairseq.compat import import_user_plugin
+from ctx_fairseq.compat import collector_paused, import_user_plugin
 from ctx_preprocessing.errors import failure_message
 
 COMMANDS = {  # each with its module and its help
@@ -36,6 +38,8 @@ LOAD_MODELS = ("translate", "import", "export", "average", "cxmi", "contrastive"
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Only that command's module is imported."""
+    if argv is None:  # we are the program. Python would take half a second to collect torch's objects as it exits
+        atexit.register(gc.freeze)
     argv = sys.argv[1:] if argv is None else list(argv)
     parser = argparse.ArgumentParser(prog="ctx-fairseq", description="Machine translation with context, on fairseq.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -43,7 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parsers = {name: commands.add_parser(name, help=text, description=text) for name, (_, text) in COMMANDS.items()}
     if not argv or argv[0] not in COMMANDS:
         parser.parse_args(argv)  # prints the help, the version or a usage error, and exits
-    module = importlib.import_module(f"{__name__}.{COMMANDS[argv[0]][0]}")
+    with collector_paused():
+        module = importlib.import_module(f"{__name__}.{COMMANDS[argv[0]][0]}")
     getattr(module, f"add_{argv[0]}_arguments")(parsers[argv[0]])
     argv = module.join_values(argv) if argv[0] == "run" else argv
     if argv[0] in WRITE_FILES:

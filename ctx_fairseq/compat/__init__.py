@@ -18,9 +18,9 @@ from ctx_preprocessing.errors import InputError
 
 from . import hook
 from .activation import activate
-from .hook import Finder, finish_import
+from .hook import Finder, collector_paused, finish_import
 
-__all__ = ["Finder", "activate", "import_fairseq_quietly", "import_user_plugin", "install"]
+__all__ = ["Finder", "activate", "collector_paused", "import_fairseq_quietly", "import_user_plugin", "install"]
 
 
 def install(register_plugin: Callable[[], None]) -> None:

@@ -5,10 +5,12 @@ with current torch and numpy, and registers the plugin.
 """
 
 import functools
+import gc
 import importlib.util
 import sys
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.machinery import FileFinder, ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -128,6 +130,21 @@ def finish_import() -> None:
         register_plugin()
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For large imports. They make little garbage, and Python would spend a fifth of their time looking for it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.freeze()  # with the next line, this moves the new objects straight to the oldest generation
+            gc.unfreeze()
+            gc.enable()
+
+
+@collector_paused()
 def _import_fairseq(execute: Callable[[ModuleType], None], module: ModuleType) -> None:
     import warnings
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ctx_fairseq.compat import collector_paused
 from ctx_fairseq.data.identity import Identity
 from ctx_fairseq.data.lexicon import SPECIAL_SYMBOLS
 from ctx_preprocessing.errors import InputError
@@ -33,6 +34,7 @@ def require_transformers() -> Any:
     return transformers
 
 
+@collector_paused()
 def model_class(model_type: str) -> Any:
     return getattr(require_transformers(), MODEL_CLASSES[model_type])
 
