@@ -3,7 +3,6 @@ import json
 import os
 from pathlib import Path
 
-import fairseq.dataclass.utils
 import pytest
 import torch
 
@@ -27,7 +26,7 @@ SYSTEMS = {
 
 torch.set_num_threads(1)
 torch.backends.cudnn.allow_tf32 = False
-fairseq.dataclass.utils.compose = quick_hydra.compose
+quick_hydra.install()
 
 
 @pytest.fixture(scope="session", autouse=True)
