@@ -47,9 +47,9 @@ def test_a_bug_keeps_its_traceback(command):
 
 def test_training_stops_if_the_first_batch_does_not_fit(data, capsys):
     failing = mock.patch.object(ContextTranslationTask, "train_step", side_effect=NO_MEMORY)
-    with failing, pytest.raises(torch.OutOfMemoryError):
+    with failing, pytest.raises(torch.OutOfMemoryError) as raised:
         train(data, "model", "--max-epoch 1")
-    sys.excepthook(type(NO_MEMORY), NO_MEMORY, None)
+    sys.excepthook(raised.type, raised.value, raised.tb)
     assert capsys.readouterr().err.endswith("or use the CPU with --cpu\n")
 
 

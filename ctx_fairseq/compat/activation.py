@@ -153,7 +153,10 @@ def _explain_bad_checkpoints(original: Callable[..., Any], path: str, *args: Any
 
 def _report_error(original: Callable[..., None], kind: type, error: BaseException, traceback: Any) -> None:
     """In fairseq's programs, show what the user can put right as one line."""
-    if "fairseq_cli" in sys.modules and (message := failure_message(error)) is not None:
+    from traceback import walk_tb
+
+    is_fairseqs = any(frame.f_globals.get("__package__") == "fairseq_cli" for frame, _ in walk_tb(traceback))
+    if is_fairseqs and (message := failure_message(error)) is not None:
         print(f"ctx_fairseq: error: {message}", file=sys.stderr)
     else:
         original(kind, error, traceback)

@@ -1,12 +1,9 @@
 """The paper's four systems on synthetic dialogues, in which "sie" can be resolved only from the line before."""
 
-import io
 import logging
 import multiprocessing
-import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import replace
-from importlib.metadata import entry_points
 from pathlib import Path
 
 from ctx_fairseq.systems.evaluate import evaluate
@@ -23,33 +20,17 @@ _QUICK = "--lr 0.02 --dropout 0 --recurrent-dropout 0 --disable-validation"  # t
 
 
 class InProcess(Runner):
-    """Runs commands in this process. With tiny models, starting a new one would take longer than most commands do."""
+    """Also trains in this process. With tiny models, starting a new one would take as long as the training."""
 
-    def call(self, command: Command, log: Path | None = None) -> str:
-        program = next(iter(entry_points(group="console_scripts", name=command[0]))).load()
-        root, printed = logging.root, io.StringIO()
-        argv, handlers, level = sys.argv, root.handlers, root.level
-        sys.argv = list(map(str, command))
-        logging.captureWarnings(bool(log))
-        if log:
-            root.handlers = [logging.FileHandler(log, encoding="utf-8")]
-            root.setLevel(logging.INFO)
-        try:
-            with redirect_stdout(printed):
-                if program():
-                    raise InputError(f"{command[0]} {command[1]} failed")
-        finally:
-            sys.argv, root.handlers = argv, handlers
-            root.setLevel(level)
-            logging.captureWarnings(False)
-        return "" if log else printed.getvalue()
+    def runs_here(self, command: Command) -> bool:
+        return True
 
 
 def carry_out_demo(work: Path, overwrite: bool = False) -> Experiment:
     """Train the systems, two at a time, and write the report. All get the target tokens of 2+2, which is returned."""
     write_corpus(work / "corpus")
     runner = InProcess(overwrite)
-    last = Experiment("2+2", work / "corpus", profile="demo", work=work, search="--num-workers 0")
+    last = Experiment("2+2", work / "corpus", profile="demo", work=work)
     quick = replace(last, updates=400, training=_QUICK)
     last = last if not overwrite and Run(quick, 1).conflict() else quick  # a folder begun with the profile's settings
     Run(last, 1).prepare(runner)

@@ -97,6 +97,4 @@ class Experiment(Definition):
     def _evaluate(self, systems: list[str], runner: Runner) -> str:
         flags = [*systems, *self.text_flags, *(f"--pronoun-rules={file}" for file in self.pronoun_rules)]
         flags += ["--pair", str(self.pair), "--train", str(Path(self.corpus, "train"))]
-        tables = runner.call(["ctx-fairseq", "evaluate", *flags])
-        runner.call(["ctx-fairseq", "report", *flags, "-o", self.report_path])
-        return tables
+        return runner.call(["ctx-fairseq", "report", *flags, "--print-tables", "-o", self.report_path])

@@ -225,6 +225,7 @@ class Run:
         translate += ["--keep-lines" if e.model else "--plain", *filter(None, itertools.chain(*search.items()))]
         translate += ["--reference", reference] if search.get("--target-context") == "reference" else []
         generate: Command = ["fairseq-generate", self.data, *TASK, "--path", *model, "--gen-subset", e.split]
+        generate += ["--num-workers", "0"]  # outside Linux, a worker would run the caller's script again
         command = [*translate, "-o"] if e.model else [*generate, "--max-tokens", "3000", *self.search, "--output-text"]
         text, dump, flags = e.files(e.split), results.file(DUMP), [*self.search, *["--by=translate"] * bool(e.model)]
         command += [results.file(".txt"), "--dump-attention", dump]

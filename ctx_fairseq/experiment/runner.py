@@ -1,5 +1,9 @@
 """Carrying out an experiment's commands, with records, locks and progress; or only writing them down."""
 
+import functools
+import gc
+import io
+import logging
 import os
 import re
 import shlex
@@ -8,15 +12,17 @@ import subprocess
 import sys
 import sysconfig
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.errors import InputError, failure_message
 from ctx_preprocessing.files import StrPath, write_text
 
 from .records import Record, digests
@@ -71,25 +77,29 @@ class Runner:
             now.save(step.record)
 
     def call(self, command: Command, log: Path | None = None) -> str:
-        """Run a command and return its output, or append that to ``log`` with its messages.
-
-        The programs of this Python's environment come first, whether it is activated or not.
-        """
+        """Run a command and return its output, or append that to ``log`` with its messages."""
         if self.is_dry:
             self.script.append(_quoted(command))
             return ""
-        env = {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])}
-        pipe, stderr = subprocess.PIPE, subprocess.STDOUT if log else None
-        with subprocess.Popen(command, stdout=pipe, stderr=stderr, env=env, close_fds=False, errors="replace") as child:
-            if log and child.stdout:
-                follow(child.stdout, log)
-            printed = child.communicate()[0]
-        if child.returncode and log:
+        status, printed = (_call_here if self.runs_here(command) else _call_apart)(command, log)
+        if status and log:
             end = [line[:1000] for line in log.read_text("utf-8").splitlines()[-3:]]
             raise InputError("\n".join([f"{command[0]} failed; see {log}, which ends:", *end]))
-        if child.returncode:  # it has told the user why
+        if status:  # it has told the user why
             raise InputError(f"{command[0]} {command[1]} failed")
         return printed
+
+    def runs_here(self, command: Command) -> bool:
+        """Whether the command runs in this process, which saves it the seconds of importing torch and fairseq.
+
+        ``prepare`` needs neither, and its workers would run the caller's script again. On a GPU, this process would
+        hold on to memory that the next training needs.
+        """
+        if command[0] not in ("ctx-fairseq", "fairseq-generate") or command[1] == "prepare":
+            return False
+        import torch
+
+        return not torch.cuda.is_available()
 
     def make_folder(self, folder: Path) -> None:
         self.call(["mkdir", "-p", folder]) if self.is_dry else folder.mkdir(parents=True, exist_ok=True)
@@ -122,6 +132,56 @@ class Runner:
             yield
         finally:
             lock.release()
+
+
+def _call_apart(command: Command, log: Path | None) -> tuple[int, str]:
+    """The exit status and output of a new process. This environment's programs come first, activated or not."""
+    gc.collect()  # frees the models of earlier steps
+    env = {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])}
+    pipe, stderr = subprocess.PIPE, subprocess.STDOUT if log else None
+    with subprocess.Popen(command, stdout=pipe, stderr=stderr, env=env, close_fds=False, errors="replace") as child:
+        if log and child.stdout:
+            follow(child.stdout, log)
+        printed = child.communicate()[0]
+    return child.returncode, printed
+
+
+def _call_here(command: Command, log: Path | None) -> tuple[int, str]:
+    """As `_call_apart`, but in this process: the program gets arguments, streams and a root logger of its own."""
+    root, printed = logging.root, io.StringIO()
+    with ExitStack() as afterwards:
+        if log:
+            file = afterwards.enter_context(open(log, "a", encoding="utf-8", errors="replace", buffering=1))
+            afterwards.enter_context(redirect_stderr(file))
+        afterwards.enter_context(redirect_stdout(file if log else printed))
+        afterwards.callback(setattr, sys, "argv", sys.argv)
+        afterwards.callback(setattr, root, "handlers", root.handlers)
+        afterwards.callback(root.setLevel, root.level)
+        sys.argv, root.handlers = list(map(str, command)), []
+        status = _exit_status(_program(sys.argv[0]))
+    if status == 130:  # how ctx-fairseq ends after Ctrl-C
+        raise KeyboardInterrupt
+    return status, printed.getvalue()
+
+
+@functools.cache
+def _program(name: str) -> Callable[..., int | None]:
+    return next(iter(entry_points(group="console_scripts", name=name))).load()
+
+
+def _exit_status(program: Callable[..., int | None]) -> int:
+    """Run the program that ``sys.argv`` names, and show its error as its own process would."""
+    try:
+        if sys.argv[0] == "ctx-fairseq":
+            return program(sys.argv[1:]) or 0
+        logging.basicConfig(format="%(asctime)s | %(levelname)s | %(name)s | %(message)s", level="INFO", force=True)
+        return program() or 0
+    except SystemExit as end:
+        return int(bool(end.code))
+    except Exception as error:
+        message = failure_message(error)
+        print(f"ctx_fairseq: error: {message}" if message else traceback.format_exc().rstrip(), file=sys.stderr)
+        return 1
 
 
 def follow(lines: Iterable[str], log: Path) -> None:

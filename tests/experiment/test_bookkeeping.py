@@ -1,8 +1,10 @@
 """The records, locks and budgets behind an experiment, with plain files in the place of models."""
 
+import logging
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -36,6 +38,23 @@ def test_a_failed_step_shows_its_log_and_is_not_taken_for_done():
     with pytest.raises(InputError, match="sh failed; see log, which ends:\nthe cause"):
         Runner().step(Step(["sh", "-c", "echo the cause; exit 3"], Path("record"), [], [Path("out")], log=Path("log")))
     assert not Path("record").exists()
+
+
+def test_a_command_in_this_process_fails_as_its_own_process_would_and_leaves_no_trace(capsys, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("subprocess.Popen", None)
+    before = sys.argv, logging.root.handlers[:], logging.root.level
+    with pytest.raises(InputError, match="^ctx-fairseq average failed"):
+        Runner().call(["ctx-fairseq", "average", "none.pt", "-o", "mean.pt"])
+    assert capsys.readouterr().err == "ctx-fairseq average: error: none.pt: no such checkpoint\n"
+    with pytest.raises(InputError, match="(?s)see log, which ends:.*required"):
+        Runner().call(["ctx-fairseq", "average", "none.pt"], Path("log"))
+    monkeypatch.setattr("ctx_fairseq.cli.models.run_average", mock.Mock(side_effect=[KeyError(7), KeyboardInterrupt]))
+    with pytest.raises(InputError, match="(?s)see log, which ends:.*KeyError: 7"):
+        Runner().call(["ctx-fairseq", "average", "none.pt", "-o", "mean.pt"], Path("log"))
+    with pytest.raises(KeyboardInterrupt):
+        Runner().call(["ctx-fairseq", "average", "none.pt", "-o", "mean.pt"])
+    assert (sys.argv, logging.root.handlers, logging.root.level) == before
 
 
 def test_a_run_is_never_replaced_unasked():

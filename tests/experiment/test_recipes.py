@@ -76,7 +76,7 @@ def test_a_folder_of_the_release_is_resumed_and_its_unequal_baseline_gets_no_ver
     (work / "seed1/test/baseline.txt").unlink()
     line = f"run 2+2 corpus --profile demo --updates 4 --units 8 --baseline --search '--max-len-b 4' -- {TINY}"
     assert main(shlex.split(line)) == 0
-    assert programs == ["cxmi", "translate", "fairseq-generate", "evaluate", "report"]
+    assert programs == ["cxmi", "translate", "fairseq-generate", "report"]
     assert (
         digests(work.rglob("*.pt")) == before and (work / "seed1/test/baseline.txt").read_text("utf-8") == translation
     )
