@@ -196,12 +196,12 @@ def test_without_the_extra_the_message_says_how_to_get_it(folder, monkeypatch):
     assert shlex.split(refusal(folder).partition("pip install")[2]) == json.loads(extra)
 
 
-def test_registering_the_architecture_does_not_import_transformers():
+def test_translating_with_t5_imports_no_slow_library(imported):
     program = (
-        "import sys, ctx_fairseq; ctx_fairseq.register(); from fairseq.models import ARCH_MODEL_REGISTRY as known;"
-        "print('ctx_pretrained' in known, 'transformers' in sys.modules)"
+        f"import sys, ctx_fairseq; ctx_fairseq.Translator.load('{imported('t5')}').translate(['Hi.'], max_len_b=2);"
+        "print({'transformers', 'torch._dynamo', 'scipy', 'matplotlib', 'sacremoses'} & sys.modules.keys())"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split()[-2:] == ["True", "False"]
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split()[-1] == "set()"
 
 
 def test_a_break_token_brings_its_own_row_and_leaves_the_text(imported, hub_folder):

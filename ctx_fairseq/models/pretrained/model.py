@@ -23,6 +23,7 @@ from .fast import FastStepper, Tree, force
 from .languages import require_pair
 from .layers import PackedLinear, checked_attention_layer, layout_of, use_fast_layers
 from .origin import CLOSED, NO_ROW, TABLES, Origin, empty_model, new_rows
+from .t5 import ACTIVATIONS, T5
 
 
 @dataclass
@@ -101,7 +102,9 @@ class PretrainedModel(FastModel):
             _inherit_origin(cfg, task.root)
         origin, arithmetic = Origin.from_json(cfg.origin), Arithmetic()
         source, target = task.source_dictionary, task.target_dictionary
-        model = empty_model(_our_config(origin, len(source), len(target), cfg.dropout))
+        config = _our_config(origin, len(source), len(target), cfg.dropout)
+        is_ours = config["model_type"] == "t5" and config["dense_act_fn"] in ACTIVATIONS
+        model: Any = T5(config) if is_ours else empty_model(config)
         use_fast_layers(model, arithmetic)
 
         table = model.get_decoder().embed_tokens.weight
