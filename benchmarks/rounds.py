@@ -1,9 +1,14 @@
 """Timing in rounds. The systems take turns, so that a slow spell of the machine falls on both sides of a ratio."""
 
+import multiprocessing
 import statistics
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 from tqdm import trange
+
+_job: Callable[[], float]  # in a process that `in_own_process` started
 
 
 def take_turns(jobs: Mapping[str, Callable[[], float]], repeats: int) -> dict[str, list[float]]:
@@ -13,6 +18,25 @@ def take_turns(jobs: Mapping[str, Callable[[], float]], repeats: int) -> dict[st
         for name in list(jobs)[:: -1 if number % 2 else 1]:
             results[name].append(jobs[name]())
     return results
+
+
+def in_own_process(make_job: Callable[..., Callable[[], float]], *arguments: Any) -> Callable[[], float]:
+    """The job ``make_job(*arguments)``, made and run in a new process.
+
+    Our training changes how its process allocates memory, and a peer has to run as its own users run it.
+    """
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    pool.submit(_make_job, make_job, *arguments).result()
+    return lambda: pool.submit(_run_job).result()
+
+
+def _make_job(make_job: Callable[..., Callable[[], float]], *arguments: Any) -> None:
+    global _job
+    _job = make_job(*arguments)
+
+
+def _run_job() -> float:
+    return _job()
 
 
 def ratios(values: Sequence[float], baseline: Sequence[float]) -> list[float]:

@@ -94,16 +94,21 @@ def precisions(args: argparse.Namespace) -> list[str]:
     return ["fp32", "bf16"] if args.bf16 or has_native_bf16(device(args)) else ["fp32"]
 
 
-def describe_machine(args: argparse.Namespace) -> None:
-    """Set the threads, and print what the timings depend on."""
+def set_up_process(args: argparse.Namespace) -> None:
+    """Give this process the settings that all systems share."""
     ctx_fairseq.register()
     warnings.simplefilter("ignore")
     torch.set_num_threads(args.threads)
     os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    torch.backends.cudnn.allow_tf32 = False  # so that fp32 is fp32 for every system
+
+
+def describe_machine(args: argparse.Namespace) -> None:
+    """Set up this process, and print what the timings depend on."""
+    set_up_process(args)
     if args.gpu:
         if not torch.cuda.is_available():
             raise InputError("--gpu: torch finds none")
-        torch.backends.cudnn.allow_tf32 = False  # so that fp32 is fp32 for every system
         print(f"{torch.cuda.get_device_name()}, CUDA {torch.version.cuda}, on this host:")
     print(
         f"{_processor()}, {torch.backends.cpu.get_cpu_capability()}, threads: {args.threads}, torch {torch.__version__}"

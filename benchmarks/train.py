@@ -1,6 +1,7 @@
 """Training speed: whole updates by fairseq's Trainer, on the same batches for every system."""
 
 import argparse
+import logging
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,7 @@ from fairseq.trainer import Trainer
 from ctx_fairseq.models.kernels.products import prepare
 
 from . import marian
-from .rounds import print_table, ratios, spread, take_turns
+from .rounds import in_own_process, print_table, ratios, spread, take_turns
 from .systems import (
     FAIRSEQ,
     OPTIMIZER,
@@ -26,6 +27,7 @@ from .systems import (
     positive,
     precisions,
     set_up,
+    set_up_process,
     shared_flags,
 )
 
@@ -84,13 +86,15 @@ def run(args: argparse.Namespace) -> None:
     peer = Training(FAIRSEQ, data, args)
     epoch = peer.batches("train", args.max_tokens)
     batches = [epoch[int((number + 0.5) * len(epoch) / args.batches)] for number in range(args.batches)]
-    jobs, sizes = {FAIRSEQ.name: peer.timer(peer.samples("train", batches))}, {FAIRSEQ.name: peer.parameters}
+    jobs = {FAIRSEQ.name: in_own_process(_fairseq_timer, data, batches, args)}
+    sizes, limits = {FAIRSEQ.name: peer.parameters}, {}
     for precision in precisions(args):
         system = ours(precision)
         training = Training(system, data, args)
         samples = training.samples("train", batches)
         jobs[system.name], sizes[system.name] = training.timer(samples), training.parameters
-        jobs[f"its products alone, {precision}"] = _limit(training.model, samples, DTYPES[precision])
+        limits[system.name] = f"its products alone, {precision}"
+        jobs[limits[system.name]] = _limit(training.model, samples, DTYPES[precision])
     spelled = sum(len(sample["net_input"].get("src_spellings", ())) for sample in samples)
     print(
         f"Training: {len(samples)} batches spread over an epoch's lengths, --max-tokens {args.max_tokens}: "
@@ -99,15 +103,25 @@ def run(args: argparse.Namespace) -> None:
         flush=True,
     )
     speeds = take_turns(jobs, args.repeats)
-    rows = [["", "parameters", "target tokens/s", "x fairseq"]]
+    rows = [["", "parameters", "target tokens/s", "x fairseq", "of its limit"]]
     for name, speed in speeds.items():
         size = f"{sizes[name] / 1e6:.1f}M" if name in sizes else ""
-        rows.append([name, size, spread(speed, "{:,.0f}"), spread(ratios(speed, speeds[FAIRSEQ.name]), "{:.2f}")])
+        gain = spread(ratios(speed, speeds[FAIRSEQ.name]), "{:.2f}")
+        share = spread(ratios(speed, speeds[limits[name]]), "{:.0%}") if name in limits else ""
+        rows.append([name, size, spread(speed, "{:,.0f}"), gain, share])
     if args.marian:
         tokens_per_second, parameters = marian.train(data, np.concatenate(batches), args)
         ratio = tokens_per_second / statistics.median(speeds[FAIRSEQ.name])
-        rows.append([marian.NAME, f"{parameters / 1e6:.1f}M", f"{tokens_per_second:,.0f} (one run)", f"{ratio:.2f}"])
+        size = f"{parameters / 1e6:.1f}M"
+        rows.append([marian.NAME, size, f"{tokens_per_second:,.0f} (one run)", f"{ratio:.2f}", ""])
     print_table(rows)
+
+
+def _fairseq_timer(data: Path, batches: list[np.ndarray], args: argparse.Namespace) -> Callable[[], float]:
+    logging.disable(logging.INFO)
+    set_up_process(args)
+    peer = Training(FAIRSEQ, data, args)
+    return peer.timer(peer.samples("train", batches))
 
 
 def _limit(model: torch.nn.Module, samples: list[dict], dtype: torch.dtype) -> Callable[[], float]:

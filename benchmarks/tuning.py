@@ -5,18 +5,18 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
+from torch import Tensor
 
 from ctx_fairseq.data.checkpoints import identity_of, read_checkpoint
 from ctx_fairseq.data.lexicon import PAD
 from ctx_fairseq.models.kernels.products import has_native_bf16
-from ctx_fairseq.models.pretrained.origin import Origin, require_transformers
+from ctx_fairseq.models.pretrained.origin import Origin, quiet, require_transformers
 
 from .processes import measure
-from .rounds import print_table, ratios, spread, take_turns
-from .systems import OPTIMIZER, System, describe_machine, positive, precisions
+from .rounds import in_own_process, print_table, ratios, spread, take_turns
+from .systems import OPTIMIZER, System, describe_machine, positive, precisions, set_up_process
 from .train import Training
 
 
@@ -33,9 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    logging = require_transformers().logging
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     describe_machine(args)
     folder = (args.cache / "pretrained" / Path(args.model).name).resolve()
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,10 +46,6 @@ def run(args: argparse.Namespace) -> None:
     for part in args.parts:
         print(flush=True)
         PARTS[part](folder, args)
-
-
-def _transformers_model(args: argparse.Namespace) -> Any:
-    return require_transformers().T5ForConditionalGeneration.from_pretrained(args.model)
 
 
 def _system(folder: Path, precision: str, flags: str = "") -> System:
@@ -79,15 +72,18 @@ def training(folder: Path, args: argparse.Namespace) -> None:
     rows = numbering.rows(len(ours.task.source_dictionary), identity)
     in_bf16 = has_native_bf16(torch.device("cpu"))  # emulated, it would slow the plain loop and flatter ours
     baseline = f"transformers loop, {'bf16 autocast' if in_bf16 else 'fp32'}"
-    jobs = {baseline: _plain_loop(_transformers_model(args).train(), samples, rows, in_bf16), **jobs}
+    jobs = {baseline: in_own_process(_plain_loop, samples, rows, in_bf16, args), **jobs}
     print(f"Training: {len(samples)} batches, {sum(sample['ntokens'] for sample in samples):,} target tokens in all.")
     speeds = take_turns(jobs, args.rounds)
     table = [[name, spread(s, "{:,.0f}"), spread(ratios(s, speeds[baseline]), "{:.2f}")] for name, s in speeds.items()]
     print_table([["", "target tokens/s", "x transformers"], *table])
 
 
-def _plain_loop(model: Any, samples: list[dict], rows: torch.Tensor, in_bf16: bool) -> Callable[[], float]:
+def _plain_loop(samples: list[dict], rows: Tensor, in_bf16: bool, args: argparse.Namespace) -> Callable[[], float]:
     """A job like `Training.timer`'s. ``rows`` turns our ids into the model's own."""
+    set_up_process(args)
+    with quiet(f"{args.model}: cannot be loaded"):
+        model = require_transformers().T5ForConditionalGeneration.from_pretrained(args.model).train()
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
 
     def job(samples: list[dict] = samples) -> float:
