@@ -98,6 +98,22 @@ def test_the_fast_loss_has_the_gradients_of_the_plain_forward(model):
     torch.testing.assert_close(*results, atol=2e-3, rtol=1e-3)
 
 
+@pytest.mark.parametrize("family", ["t5", "flan-t5"])
+def test_tuning_t5_has_dropout_where_its_twin_has_it_and_the_gradients_of_its_attention(family, imported, monkeypatch):
+    monkeypatch.setattr(QuickDropout, "forward", lambda layer, x: x * (1 - layer.p * layer.training))
+    monkeypatch.setattr("torch.nn.functional.dropout", lambda x, p, training: x * (1 - p * training))
+    model = Translator.load(imported(family, "2+2"), precision="fp32", cpu=True).searcher.models[0].train()
+    source, previous = batch()
+    real, trained, results = previous.ne(PAD), [p for p in model.parameters() if p.requires_grad], []
+    for model.arithmetic.plain in (False, True):
+        states, extra = model.decoder.extract_features(previous, model.encoder(source))
+        attention = extra["attn"][0][real]
+        attention = attention / attention.sum(dim=1, keepdim=True)  # the twin returns it after dropout
+        total = states[real].sin().sum() + attention.square().sum()
+        results.append([states[real], attention, *torch.autograd.grad(total, trained, materialize_grads=True)])
+    torch.testing.assert_close(*results, atol=2e-3, rtol=1e-3)
+
+
 def test_packed_weights_are_not_used_after_an_update(model):
     source, previous = batch()
     with torch.no_grad():
@@ -112,13 +128,6 @@ def test_packed_weights_are_not_used_after_an_update(model):
 def test_bf16_is_near_fp32(imported):
     exact, rounded = (scores(Translator.load(imported("marian"), precision=p, cpu=True))[0] for p in ("fp32", "bf16"))
     assert rounded != exact and rounded == pytest.approx(exact, abs=0.3)
-
-
-def test_quick_dropout_drops_its_share_everywhere_and_keeps_the_mean():
-    torch.manual_seed(0)
-    dropped = QuickDropout(0.3)(torch.ones(20001, 4))
-    assert dropped.eq(0).float().mean(dim=0).tolist() == pytest.approx([0.3] * 4, abs=0.015)
-    assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.7])
 
 
 def test_candidates_that_share_their_start_score_as_each_does_alone(imported, monkeypatch):

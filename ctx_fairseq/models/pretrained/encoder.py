@@ -8,8 +8,10 @@ from fairseq.models import FairseqEncoder
 from torch import Tensor, nn
 
 from ctx_fairseq.data.lexicon import PAD
+from ctx_fairseq.models.arithmetic import Arithmetic
 
 from .origin import Origin
+from .tuning import Tokens, run_stack, tunes_fast
 
 
 class Encoding(NamedTuple):
@@ -31,8 +33,9 @@ class Encoding(NamedTuple):
 
 
 class Encoder(FairseqEncoder):
-    def __init__(self, stack: Any, origin: Origin, dictionary: Dictionary) -> None:
+    def __init__(self, stack: Any, origin: Origin, dictionary: Dictionary, arithmetic: Arithmetic) -> None:
         super().__init__(dictionary)
+        self.arithmetic = arithmetic
         table, self.stack = stack.embed_tokens, stack
         del stack.embed_tokens  # --segment-embeddings must find it here
         self.embed_tokens = nn.Embedding.from_pretrained(table.weight, freeze=False, padding_idx=table.padding_idx)
@@ -50,7 +53,10 @@ class Encoder(FairseqEncoder):
         for offset, token in enumerate(self.suffix):
             embedded[rows, lengths[:, 0] + offset] = self.embed_tokens.weight[token]
         real = positions < lengths + len(self.suffix)
-        states = self.stack(inputs_embeds=embedded * self.scale, attention_mask=real).last_hidden_state
+        if tunes_fast(self.stack, self.arithmetic):
+            states = run_stack(self.stack, Tokens(embedded * self.scale, real))[0]
+        else:
+            states = self.stack(inputs_embeds=embedded * self.scale, attention_mask=real).last_hidden_state
         return Encoding(states, real, columns, width, rows)
 
     def reorder_encoder_out(self, encoder_out: Encoding, new_order: Tensor) -> Encoding:

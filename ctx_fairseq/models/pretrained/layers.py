@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ctx_fairseq.models.arithmetic import Arithmetic
 from ctx_fairseq.models.kernels.products import Matrix, prepare
+from ctx_fairseq.models.kernels.transformer import Dropout
 from ctx_preprocessing.errors import InputError
 
 from .sparse import SparseFeedForward
@@ -47,14 +48,12 @@ def _forget_packed(layer: PackedLinear, *_: Any) -> None:
 
 
 class QuickDropout(nn.Dropout):
-    """Takes four decisions from each random number. torch draws one for each element, which is slow on a CPU."""
+    """Dropout by our kernel. torch's random numbers are slow on a CPU."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and x.is_cpu and 0 < self.p < 1):
-            return super().forward(x)
-        numbers = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-        noise = numbers.view(torch.int16)[: x.numel()].view(x.shape).float()
-        return x * noise.ge_((self.p - 0.5) * 2**16).div_(1 - self.p).to(x.dtype)
+        if self.training and x.is_cpu and x.dtype == torch.float32 and 0 < self.p < 1:
+            return Dropout.apply(x, self.p)
+        return super().forward(x)
 
 
 def use_fast_layers(stack: nn.Module, arithmetic: Arithmetic) -> None:

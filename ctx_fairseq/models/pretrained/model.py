@@ -24,6 +24,7 @@ from .languages import require_pair
 from .layers import PackedLinear, checked_attention_layer, layout_of, use_fast_layers
 from .origin import CLOSED, NO_ROW, TABLES, Origin, empty_model, new_rows
 from .t5 import ACTIVATIONS, T5
+from .tuning import Tokens, run_stack, tunes_fast
 
 
 @dataclass
@@ -55,17 +56,25 @@ class Decoder(FairseqDecoder):
         start = prev_output_tokens.new_tensor(self.start).expand(len(prev_output_tokens), -1)
         tokens, own = torch.cat([start, prev_output_tokens[:, 1:]], dim=1), slice(len(self.start) - 1, None)
         if self.training or torch.is_grad_enabled() or self.output_projection.arithmetic.plain:
-            (states, attention), shared = self._transformers_forward(tokens, encoder_out), {}
+            (states, attention), shared = self._differentiable_forward(tokens, encoder_out), {}
         else:
             states, attention, nodes = force(self.tree(encoder_out), tokens, encoder_out)
             shared = {"nodes": nodes[:, own]}  # equal where the states are, so that scoring can share their logits
         return states[:, own], {"attn": [encoder_out.aligned(attention[:, own])], **shared}
 
-    def _transformers_forward(self, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]:
+    def _differentiable_forward(self, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor]:
+        memory, in_source = source.states.index_select(0, source.sentences), source.real[source.sentences]
+        if tunes_fast(self.stack, self.output_projection.arithmetic):
+            real = tokens.ne(PAD)
+            real[:, 0] = True  # T5 starts with <pad>
+            states, attention = run_stack(
+                self.stack, Tokens(self.stack.embed_tokens(tokens), real), Tokens(memory, in_source)
+            )
+            return states, attention[self.attention_layer - 1].mean(dim=1)
         output = self.stack(
             input_ids=tokens,
-            encoder_hidden_states=source.states[source.sentences],
-            encoder_attention_mask=source.real[source.sentences],
+            encoder_hidden_states=memory,
+            encoder_attention_mask=in_source,
             use_cache=False,
             output_attentions=True,
         )
@@ -110,7 +119,7 @@ class PretrainedModel(FastModel):
         table = model.get_decoder().embed_tokens.weight
         bias = nn.Parameter(torch.zeros(len(target)), requires_grad=False)  # fixed in transformers too
         output = PackedLinear(table if origin.ties_output else model.lm_head.weight, bias, arithmetic)
-        encoder = Encoder(model.get_encoder(), origin, source)
+        encoder = Encoder(model.get_encoder(), origin, source, arithmetic)
         decoder = Decoder(model.get_decoder(), output, origin, target, origin.target.rows(len(target), task.identity))
         if origin.shares_embeddings:
             encoder.embed_tokens.weight = table

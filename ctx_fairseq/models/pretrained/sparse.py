@@ -1,4 +1,4 @@
-"""T5's feed-forward layer for training on a CPU. Its plain twin is transformers' own.
+"""T5's feed-forward layer for training on a CPU. Its plain twin is in ``t5.py``.
 
 In t5-small, about 4% of the ReLU's outputs are not zero. Of the layer's six matrix products, forward and
 backward, five need only those. Leaving out the zeros changes no result.
@@ -16,7 +16,7 @@ from ctx_fairseq.models.kernels.products import prepare
 
 
 class SparseFeedForward(nn.Module):
-    """wo dropout(relu(wi x)), with the parameters and their names of transformers' ``dense``."""
+    """wo dropout(relu(wi x)), with the parameters of ``dense`` under the same names."""
 
     def __init__(self, dense: Any, arithmetic: Arithmetic) -> None:
         super().__init__()

@@ -17,7 +17,10 @@ struct Part {
 };
 
 INLINE Vector broadcast(const float* p) { return _mm256_broadcast_ss(p); }
-INLINE float sum(Vector x) { return ((x[0] + x[4]) + (x[1] + x[5])) + ((x[2] + x[6]) + (x[3] + x[7])); }
+INLINE float sum(Vector x) {
+    __m128 fours = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1), twos = fours + _mm_movehdup_ps(fours);
+    return twos[0] + twos[2];
+}
 INLINE bool any_above(Vector x, float bound) { return _mm256_movemask_ps(Vector(x > bound)); }
 // A bit for each lane that is above 0, or NaN.
 INLINE unsigned positive_lanes(Vector x) { return _mm256_movemask_ps(_mm256_cmp_ps(x, Vector{}, _CMP_NLE_UQ)); }

@@ -33,12 +33,9 @@ INLINE Vector smaller(Vector a, Vector b) { return a < b ? a : b; }
 
 // A whole vector of memory.
 struct Whole {
-    INLINE Vector load(const float* p, float = 0) const {
-        Vector x;
-        memcpy(&x, p, sizeof x);
-        return x;
-    }
-    INLINE void store(float* p, Vector x) const { memcpy(p, &x, sizeof x); }
+    typedef float Unaligned __attribute__((vector_size(4 * WIDTH), aligned(4)));
+    INLINE Vector load(const float* p, float = 0) const { return *reinterpret_cast<const Unaligned*>(p); }
+    INLINE void store(float* p, Vector x) const { *reinterpret_cast<Unaligned*>(p) = x; }
     INLINE Vector keep(Vector x) const { return x; }
 };
 
