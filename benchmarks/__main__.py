@@ -15,8 +15,9 @@ BENCHMARKS = {
     "prepare": "prepare beside the usual tools, and on ten times the text",
     "startup": "from launch to the first batch on a large corpus",
     "documents": "reading and translating long documents",
+    "films": "ctx_lstm with its own target context, beside the same model without context",
     "analysis": "analyze on a large dump, and the report's opening time",
-    "pretrained": "t5-small beside transformers and CTranslate2: decoding and contrastive scoring",
+    "pretrained": "T5 beside CTranslate2, in fp32 and int8: lines, whole films, pronouns and contrastive scoring",
     "tuning": "fine-tuning t5-small beside a plain transformers loop, and its memory",
 }
 CHECKS = {

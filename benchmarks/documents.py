@@ -1,4 +1,4 @@
-"""``ctx-fairseq translate`` on whole documents: the cost of own target context, of penalties, and of more text."""
+"""``ctx-fairseq translate`` on whole documents: the cost of penalties and of more text."""
 
 import argparse
 import statistics
@@ -20,7 +20,7 @@ TRAINING = (
     "--cpu --user-dir ctx_fairseq --task context_translation --context 2+2 --arch ctx_lstm_small"
     f" --criterion context_cross_entropy {OPTIMIZER} --max-tokens 2000 --disable-validation --no-epoch-checkpoints"
 )
-VARIANTS = {"own": "--target-context own", "penalties": f"{PENALTIES} --dump-attention dump.jsonl.gz"}
+VARIANTS = {"penalties": f"{PENALTIES} --dump-attention dump.jsonl.gz"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    checkpoint = (args.checkpoint or _train(args)).resolve()
+    checkpoint = (args.checkpoint or trained(args)).resolve()
     lines = list(islice(read_lines(args.corpus / f"test.{args.source_lang}"), args.lines))
     runs: dict[str, list[Usage]] = defaultdict(list)
 
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _train(args: argparse.Namespace) -> Path:
+def trained(args: argparse.Namespace) -> Path:
     data = set_up(args).resolve()
     folder = data.with_name(f"documents-{args.updates}")
     print(f"Training a 2+2 model in {folder}, unless it is there", flush=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 from anyascii import anyascii
 
+from .languages import base_language
 from .sentences import OPENERS
 from .verbatim import find_verbatim, without_verbatim
 from .wrapping import UNSPACED
@@ -67,7 +68,7 @@ def find_faults(source: str, output: str, is_name: Callable[[str], bool], growth
 
 def usual_growth(source_lang: str, target_lang: str) -> float:
     """Roughly how much longer than its source a translation is."""
-    return 1.15 ** (target_lang.lower().startswith(_WORDY) - source_lang.lower().startswith(_WORDY))
+    return 1.15 ** ((base_language(target_lang) in _WORDY) - (base_language(source_lang) in _WORDY))
 
 
 def without_loops(output: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ctx_preprocessing.errors import InputError
 
-PRECISIONS = ("auto", "fp32", "bf16")
+PRECISIONS = ("auto", "fp32", "bf16", "int8")
 
 
 def flag(default: Any, help: str) -> Any:

@@ -1,5 +1,8 @@
 """Which implementation a model computes with, and in which precision it multiplies matrices."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +10,20 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from .kernels.products import has_native_bf16, prepare
+from .kernels.int8 import quantised
+from .kernels.products import Matrix, has_native_bf16, prepare
+
+_is_searching = ContextVar("is_searching", default=False)
+
+
+@contextmanager
+def searching() -> Iterator[None]:
+    """The block in which ``--precision int8`` applies. Outside it, as in scoring, that means fp32."""
+    token = _is_searching.set(True)
+    try:
+        yield
+    finally:
+        _is_searching.reset(token)
 
 
 @dataclass
@@ -27,6 +43,10 @@ class Arithmetic:
         bf16 = has_native_bf16(device) if self.precision == "auto" else self.precision == "bf16"
         return torch.bfloat16 if bf16 else torch.float32
 
+    def inference_dtype(self, parameter: Tensor) -> torch.dtype:
+        """The type of a weight that is laid out once for products without gradients; see `prepare_weight`."""
+        return torch.int8 if self.precision == "int8" and _is_searching.get() else self.dtype(parameter)
+
     def affine(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         """x @ weight.T + bias."""
         if self.plain:
@@ -35,6 +55,11 @@ class Arithmetic:
 
     def linear(self, layer: nn.Linear, x: Tensor) -> Tensor:
         return self.affine(x, layer.weight, layer.bias)
+
+
+def prepare_weight(weight: Tensor, dtype: torch.dtype) -> Matrix:
+    """Get ``weight`` [N,D] ready for products x @ weight.T without gradients."""
+    return quantised(weight) if dtype == torch.int8 else prepare(weight.T, dtype)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Tensor:

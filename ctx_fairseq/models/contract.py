@@ -29,8 +29,14 @@ NetInput = dict[str, Tensor]  # the arguments of a model's `forward`, as `Collat
 class Stepper(Protocol):
     """A decoder in the middle of a search. K is 1 at first, and both B and K may change at any `reorder`."""
 
-    def step(self, tokens: Tensor, predict: bool = True) -> tuple[Tensor | None, Tensor | None]:
-        """Read tokens [B,K]. Returns the next token's logits [B,K,V], if ``predict``, and the attention [B,K,S]."""
+    def read(self, tokens: Tensor) -> Tensor | None:
+        """Before any step, read forced tokens [B,P], which start with ``</s>``. Returns their attention [B,P,S].
+
+        Only a model that `reads_uneven_prefixes` gets rows that end in padding, or are nothing else.
+        """
+
+    def step(self, tokens: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Read tokens [B,K]. Returns the next token's logits [B,K,V] and the attention [B,K,S]."""
 
     def reorder(self, sentences: Tensor | None, beams: Tensor) -> None:
         """Keep ``sentences`` [B'] (None: all). Hypothesis k of sentence b continues its old hypothesis beams[b,k]."""
@@ -39,6 +45,7 @@ class Stepper(Protocol):
 class ModelContract(ABC):
     reads_spellings = False  # whether it takes `src_spellings` and `src_spelled`, the letters of unknown words
     always_gives_attention = False
+    reads_uneven_prefixes = False  # whether the sentences of a search may be at different positions
 
     @abstractmethod
     def set_up(self, precision: str, collation: Collation) -> Collation:
@@ -82,6 +89,8 @@ class StockAdapter(ModelContract):
         self.reads_spellings = getattr(model, "reads_spellings", False)
 
     def set_up(self, precision: str, collation: Collation) -> Collation:
+        if precision == "int8":
+            raise InputError("--precision int8 is for ctx_lstm and pretrained models, and this is neither; use fp32")
         if not isinstance(self.model.encoder, LSTMEncoder):
             return collation
         # fairseq's LSTM would move the padding to the right, and its attention would not line up with the source.
@@ -126,7 +135,11 @@ class StockStepper:
         if "incremental_state" in inspect.signature(model.decoder.forward).parameters:
             self.state = {}
 
-    def step(self, tokens: Tensor, predict: bool = True) -> tuple[Tensor, Tensor | None]:
+    def read(self, tokens: Tensor) -> Tensor | None:
+        steps = [attention for column in tokens.split(1, dim=1) if (attention := self.step(column)[1]) is not None]
+        return torch.cat(steps, dim=1) if steps else None
+
+    def step(self, tokens: Tensor) -> tuple[Tensor, Tensor | None]:
         self.history = torch.cat([self.history, tokens[..., None]], dim=-1)
         cache = {} if self.state is None else {"incremental_state": self.state}
         output = self.model.decoder(self.history.flatten(0, 1), encoder_out=self.encoder_out, **cache)
@@ -168,7 +181,7 @@ _CHUNK = 144  # rows of logits at a time on a CPU: more would leave its caches, 
 class FastModel(FairseqEncoderDecoderModel, ModelContract):
     """A model with our own arithmetic. Its decoder has `extract_features` and `output_layer`."""
 
-    always_gives_attention = True
+    always_gives_attention = reads_uneven_prefixes = True
 
     def __init__(self, encoder: Any, decoder: Any, arithmetic: Arithmetic) -> None:
         super().__init__(encoder, decoder)
@@ -203,8 +216,8 @@ class FastModel(FairseqEncoderDecoderModel, ModelContract):
         return output_loss(inputs, weight, bias, objective, dtype)
 
     def set_up(self, precision: str, collation: Collation) -> Collation:
-        if self.arithmetic.plain and precision == "bf16":
-            raise InputError("--precision bf16 needs the fast path: leave out --plain-lstm, or use fp32")
+        if self.arithmetic.plain and precision in ("bf16", "int8"):
+            raise InputError(f"--precision {precision} needs the fast path: leave out --plain-lstm, or use fp32")
         self.arithmetic.precision = precision
         return collation
 
@@ -215,10 +228,16 @@ class FastModel(FairseqEncoderDecoderModel, ModelContract):
         stepper = self.stepper(self.encoder.forward_non_torchscript(net_input))
         return stepper if temperature == 1 else _Tempered(stepper, temperature)
 
+    def force(self, encoded: Any, sources: Tensor, tokens: Tensor) -> tuple[Tensor, dict[str, Any]]:
+        """The decoder's `extract_features` for rows of ``tokens`` [B,T] that have the ``sources`` [B] in ``encoded``.
+
+        If the result has "nodes" [B,T], positions with the same number are alike, and can share their logits.
+        """
+        return self.decoder.extract_features(tokens, self.encoder.reorder_encoder_out(encoded, sources))
+
     def score(self, net_input: NetInput, sources: Tensor, target: Tensor, scored: Tensor) -> tuple[Tensor, Any]:
-        """If the decoder returns "nodes" [B,T], positions with the same number are alike, and share their logits."""
-        encoded = self.encoder.reorder_encoder_out(self.encoder.forward_non_torchscript(net_input), sources)
-        features, extra = self.decoder.extract_features(net_input["prev_output_tokens"], encoded)
+        encoded = self.encoder.forward_non_torchscript(net_input)
+        features, extra = self.force(encoded, sources, net_input["prev_output_tokens"])
         features, targets = features[scored], target[scored]
         places = rows = torch.arange(len(targets), device=targets.device)
         if "nodes" in extra:
@@ -237,8 +256,8 @@ class _Tempered:
     """A `Stepper` whose logits are divided by a temperature."""
 
     def __init__(self, stepper: Stepper, temperature: float) -> None:
-        self.stepper, self.temperature, self.reorder = stepper, temperature, stepper.reorder
+        self.stepper, self.temperature, self.read, self.reorder = stepper, temperature, stepper.read, stepper.reorder
 
-    def step(self, tokens: Tensor, predict: bool = True) -> tuple[Tensor | None, Tensor | None]:
-        logits, attention = self.stepper.step(tokens, predict)
-        return None if logits is None else logits.div_(self.temperature), attention
+    def step(self, tokens: Tensor) -> tuple[Tensor, Tensor | None]:
+        logits, attention = self.stepper.step(tokens)
+        return logits.div_(self.temperature), attention

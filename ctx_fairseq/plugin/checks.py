@@ -133,7 +133,9 @@ def check_not_decoding(cfg: Any) -> None:
 
 
 def check_scoring_is_used(cfg: Any) -> None:
-    """Refuse the search's flags in a training run that does not search."""
+    """Refuse the search's flags in a training run that does not search, and its precision in any."""
+    if cfg.precision == "int8":
+        raise InputError("--precision int8 is for translating; train in auto, fp32 or bf16, and translate in int8 then")
     for name in SCORING:
         if getattr(cfg, name) != default(name) and not cfg.eval_bleu:
             raise InputError(f"{flag_name(name)} is for the search; training uses it only with --eval-bleu")

@@ -27,7 +27,7 @@ class ContextTranslationConfig(_KindFlags, TranslationConfig):
 
     context: Optional[str] = flag(None, "N+M: source and target units (default: 1+1; in decoding, the checkpoint's)")
     context_marker: Optional[str] = flag(None, "break (default): a token between units; prefix: cc_ on context tokens")
-    precision: str = flag("auto", "arithmetic of matrix products: auto, fp32 or bf16")
+    precision: str = flag("auto", "arithmetic of matrix products: auto, fp32, bf16, or int8 for the search")
 
     coword_dropout: float = flag(0.0, "probability that a token of the current source unit is masked in training")
     sample_context: bool = flag(False, "draw each training window's amount of context anew in every epoch")

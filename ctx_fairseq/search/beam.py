@@ -31,14 +31,15 @@ class EnsembleStepper:
         self.device = net_input["src_tokens"].device
         self.steppers = [model.start_search(inputs, temperature) for model, inputs in _members(models, net_input)]
 
-    def step(self, tokens: Tensor, predict: bool = True) -> tuple[Tensor | None, Tensor | None]:
+    def read(self, tokens: np.ndarray) -> Tensor | None:
+        return _mean([stepper.read(torch.from_numpy(tokens).to(self.device)) for stepper in self.steppers])
+
+    def step(self, tokens: Tensor) -> tuple[Tensor, Tensor | None]:
         """From tokens [B,K]: logits [B*K,V], which the caller may overwrite, and attention [B*K,S]."""
-        results = [stepper.step(tokens, predict) for stepper in self.steppers]
+        results = [stepper.step(tokens) for stepper in self.steppers]
         attention = _mean([attention for _, attention in results])
         attention = None if attention is None else attention.flatten(0, 1)
-        if not predict:
-            return None, attention
-        each = [logits.flatten(0, 1) for logits, _ in results if logits is not None]
+        each = [logits.flatten(0, 1) for logits, _ in results]
         if len(each) == 1:
             return each[0], attention
         return reduce(torch.logaddexp, (logits - logsumexp(logits)[:, None] for logits in each)), attention
@@ -132,23 +133,42 @@ class Lattice:
 
 
 class Rules:
-    """Which tokens each sentence of a batch may produce at a step."""
+    """Which tokens each sentence of a batch may produce at a step.
+
+    The first `read` tokens of each prefix come before the first step: all of them if the models can take ``uneven``
+    lengths, or else as many as the shortest prefix has. The rest are `forced`, one at each step.
+    """
 
     def __init__(
-        self, requests: Sequence[Request], settings: SearchSettings, token_ids: TokenIds, max_positions: int
+        self,
+        requests: Sequence[Request],
+        settings: SearchSettings,
+        token_ids: TokenIds,
+        max_positions: int,
+        uneven: bool,
     ) -> None:
         self.settings, self.break_id = settings, token_ids.break_id
         self.never = [BOS, PAD, token_ids.mask_id, *token_ids.banned]
         self.may_break = np.array([request.may_break for request in requests])
-        self.prefixes = np.full((len(requests), max(len(request.prefix) for request in requests) + 1), PAD)
-        for row, request in zip(self.prefixes, requests, strict=True):
-            row[: len(request.prefix)] = request.prefix
-        self.forced = ((self.prefixes != PAD) & (self.prefixes != EOS)).sum(axis=1)
+        self._inputs = np.full((len(requests), max(len(request.prefix) for request in requests) + 1), PAD)
+        for row, request in zip(self._inputs, requests, strict=True):
+            row[0], row[1 : len(request.prefix) + 1] = EOS, request.prefix
+        prefixes = self._inputs[:, 1:]
+        lengths = ((prefixes != PAD) & (prefixes != EOS)).sum(axis=1)
+        self.read = lengths if uneven else np.full_like(lengths, lengths.min())
+        self.forced = lengths - self.read
         sizes = [request.unit_sizes or (len(request.source.ids),) for request in requests]
         most = [min(sum(map(settings.length_limit, units)) + len(units) - 1, max_positions) for units in sizes]
-        self.last_step = (self.forced + np.where((self.prefixes == EOS).any(axis=1), 0, most)).clip(
-            max=np.maximum(self.forced, max_positions - 1)
-        )
+        last = lengths + np.where((prefixes == EOS).any(axis=1), 0, most)
+        self.last_step = last.clip(max=np.maximum(lengths, max_positions - 1)) - self.read
+
+    def opening(self) -> np.ndarray:
+        """The decoder's inputs [B,P] before the first step, padded."""
+        return np.where(np.arange(self.read.max()) < self.read[:, None], self._inputs[:, : self.read.max()], PAD)
+
+    def given(self, sentences: np.ndarray, step: int) -> np.ndarray:
+        """The decoder's input at the first step, or at one that follows a forced token."""
+        return self._inputs[sentences, self.read[sentences] + step]
 
     def restrict(self, logits: Tensor, sentences: np.ndarray, step: int, history: np.ndarray) -> None:
         """Set the logits [B,K,V] of what may not come next to -inf."""
@@ -173,11 +193,11 @@ def _ban(logits: Tensor, rows: np.ndarray, tokens: int | slice) -> None:
 
 
 def beam_search(stepper: EnsembleStepper, rules: Rules, keep_attention: bool) -> Lattice:
-    """Search a batch. A sentence has one hypothesis until its forced prefix, which costs nothing, has been read."""
+    """Search a batch whose `Rules.opening` has been read. Forced tokens have a log P of 0."""
     beam, lattice = rules.settings.beam, Lattice()
     sentences = np.arange(len(rules.forced))
     finished = np.zeros(len(sentences), dtype=np.int64)
-    tokens, nodes = np.full((len(sentences), 1), EOS), np.zeros((len(sentences), 1), dtype=np.int64)
+    tokens, nodes = rules.given(sentences, 0)[:, None], np.zeros((len(sentences), 1), dtype=np.int64)
     totals = np.zeros(tokens.shape, dtype=np.float32)
     history = np.zeros((*tokens.shape, 0), dtype=np.int64)  # the unit's tokens so far, for n-gram blocking only
 
@@ -186,18 +206,14 @@ def beam_search(stepper: EnsembleStepper, rules: Rules, keep_attention: bool) ->
 
     for step in range(rules.last_step.max() + 1):
         forcing = rules.forced[sentences] > step
-        logits, attention = stepper.step(on_device(tokens), predict=not forcing.all())
+        logits, attention = stepper.step(on_device(tokens))
         nodes = lattice.add(tokens, nodes, totals, required(attention) if keep_attention else None)
-        if logits is None:
-            tokens = rules.prefixes[sentences, step, None].repeat(tokens.shape[1], axis=1)  # the beam may be open
-            continue
-
         normaliser = logsumexp(logits)
         rules.restrict(logits.unflatten(0, tokens.shape), sentences, step, history)
         totals, origins, tokens = _best_extensions(logits, normaliser, totals, beam)
         if forcing.any():
             totals[forcing], origins[forcing], tokens[forcing] = -np.inf, 0, PAD
-            totals[forcing, 0], tokens[forcing, 0] = 0, rules.prefixes[sentences[forcing], step]
+            totals[forcing, 0], tokens[forcing, 0] = 0, rules.given(sentences[forcing], step + 1)
 
         real, ends = totals > _NEVER, tokens == EOS
         real[:, 0] = True  # so that every sentence gets an output, whatever the model does

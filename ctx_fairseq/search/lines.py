@@ -18,6 +18,7 @@ from ctx_preprocessing import doubts
 from ctx_preprocessing.documents import is_blank
 from ctx_preprocessing.doubts import Fault
 from ctx_preprocessing.labels import find_labels, ordinary_words
+from ctx_preprocessing.languages import base_language
 from ctx_preprocessing.shielding import Shielded
 from ctx_preprocessing.splitting import Layout, Splitter, in_step, join, parts_of
 from ctx_preprocessing.tags import word_links
@@ -34,7 +35,7 @@ from .writers import search_faults
 _CHUNK = 5000  # units that are translated together; memory does not grow beyond them
 _LONGEST = 400  # characters in a sentence, beyond which imported models start to leave clauses out
 _RETRY_SIZES = (1.0, 0.6, 0.3, 0.0)  # see `Splitter.again`
-_CAPITALISES_NOUNS = ("de", "ger", "lb", "ltz")
+_CAPITALISES_NOUNS = ("de", "lb")
 _WITHOUT_ORDINAL_STOPS = ("en", "fr", "it", "nl", "pt", "ro", "ru", "sv")  # German writes "3." for "third"
 _BLANK = Tokens(np.array([EOS]), {})
 
@@ -81,9 +82,9 @@ class LineTranslator:
         self.source, self.target = Codec.pair(lexicon, searcher.framing, searcher.collation.spellings)
         self.plain = plain or lexicon.source_pipeline is None
         self.formatter = DumpFormatter(lexicon, searcher.framing, searcher.settings.target_context, self.target.join)
-        self.nouns_have_capitals = lexicon.source_lang.lower().startswith(_CAPITALISES_NOUNS)
+        self.nouns_have_capitals = base_language(lexicon.source_lang) in _CAPITALISES_NOUNS
         self.growth = doubts.usual_growth(lexicon.source_lang, lexicon.target_lang)
-        has_ordinals = not lexicon.source_lang.lower().startswith(_WITHOUT_ORDINAL_STOPS)
+        has_ordinals = base_language(lexicon.source_lang) not in _WITHOUT_ORDINAL_STOPS
         self.splitter = Splitter(self.source.can_read, 0 if split else sentences, has_ordinals=has_ordinals)
         if self.is_imported:
             self.splitter = replace(self.splitter, longest=min(_LONGEST, self.source.max_tokens))

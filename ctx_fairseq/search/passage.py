@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,8 @@ from ctx_preprocessing.errors import InputError
 from .hypothesis import Hypothesis, Output, Request
 from .searcher import Searcher
 
-_SPECULATIVE_PASSES = 8
+_SPECULATIVE_PASSES = 20
+_SHORTEST_STRETCH = 6
 
 
 class _Plan(NamedTuple):
@@ -25,6 +26,11 @@ class _Plan(NamedTuple):
     unit: int
     context: int  # earlier units in the request's source
     request: Request
+
+    @property
+    def key(self) -> tuple[int, bytes]:
+        """Equal for those plans of one unit that give the same result."""
+        return self.context, self.request.prefix.tobytes()
 
 
 class Passage:
@@ -47,7 +53,7 @@ class Passage:
         self.references, self.first = references, first
         self.ahead = ahead
         self._labels: list[str] = []
-        self._own: dict[int, list[Output]] = {}
+        self._own: dict[int, list[Output]] | None = None  # of the units whose translation is target context
         self._translations: dict[int, np.ndarray | None] = {}  # as target context; None if unfit for that
 
     @classmethod
@@ -75,7 +81,7 @@ class Passage:
         passage = cls(framing, source, doc_starts, None, len(history), ahead, speaker_numbers(labels))
         passage._labels = labels
         if after is not None and after._translations:
-            passage._translations = {new: after._translations[old] for new, old in enumerate(carried)}
+            passage._translations = {new: after._translations.get(old) for new, old in enumerate(carried)}
         return passage
 
     @property
@@ -94,14 +100,14 @@ class Passage:
     ) -> list[list[Output]]:
         """The n-best list of each unit. Without target context, ``beginnings`` may force their first tokens."""
         mode = searcher.settings.target_context if searcher.framing.window.target > 1 else "free"
-        if mode == "own" or (mode == "reference" and self._lacks_references):
-            if not self._own:
-                self._find_fixed_point(
-                    searcher, self._reference_or_own if mode == "reference" else self._translations.get
-                )
-            return [self._own[unit] for unit in units]
-        if mode == "reference":
-            return self._search(searcher, [self._plan_after(searcher, unit, self._reference) for unit in units])
+        if mode != "free":
+            context = self._reference_or_own if mode == "reference" else self._translations.get
+            if self._own is None:
+                lacking = [unit for unit in self.units if mode == "own" or len(self._reference(unit)) == 1]
+                self._own = self._translate_in_turn(searcher, lacking, context)
+            others = [self._plan_after(searcher, unit, context) for unit in units if unit not in self._own]
+            found = iter(self._search(searcher, others))
+            return [self._own[unit] if unit in self._own else next(found) for unit in units]
         plans = [self._plan(searcher, unit, self.windows.context.item(unit)) for unit in units]
         if beginnings is not None:
             plans = [
@@ -121,10 +127,6 @@ class Passage:
         if self.references is None:
             raise InputError("--target-context reference and --score-reference need references, and there are none")
         return self.references.ids(unit)
-
-    @cached_property
-    def _lacks_references(self) -> bool:
-        return any(len(self._reference(unit)) == 1 and not self.is_blank(unit) for unit in range(self.units.stop))
 
     def _reference_or_own(self, unit: int) -> np.ndarray | None:
         """The model's own translation stands in for a missing reference."""
@@ -203,33 +205,51 @@ class Passage:
         before = [np.append(ids[part.start : part.stop], EOS) for part in best.segments[:-1]]
         return self._plan_after(searcher, plan.unit, lambda other: before[other - plan.unit])
 
-    def _find_fixed_point(self, searcher: Searcher, context: Callable[[int], np.ndarray | None]) -> None:
-        """Translate with own target context: all units at once, then again those whose context has changed.
+    def _translate_in_turn(
+        self, searcher: Searcher, units: Sequence[int], context: Callable[[int], np.ndarray | None]
+    ) -> dict[int, list[Output]]:
+        """Translate units whose translations are the next ones' ``context``, with the result of going one by one.
 
-        The first guess is each unit alone. After a few passes a unit waits until those before it have settled, so a
-        model whose every change spreads does not have all its units translated in every pass.
+        To fill batches, documents are cut into stretches, which advance side by side. A stretch has to start without
+        the translations before it. Once those are known its first unit is translated again, and so is any unit whose
+        context that changes. Few do, so most units are encoded and searched once.
 
         An output that was cut at the length limit is no context. It is mostly a loop, which the model would copy from
         line to line until the document ends.
         """
-        reach, translations = searcher.framing.window.target, self._translations
+        reach, results = searcher.framing.window.target - 1, {}
         asked: dict[int, tuple[int, bytes]] = {}
-        stale = {unit: self._plan(searcher, unit, 0, before=[]) for unit in self.units}
-        passes = 0
-        while stale:
-            passes += 1
-            units = sorted(stale)
-            if passes > _SPECULATIVE_PASSES:
-                units = [unit for unit in units if stale.keys().isdisjoint(range(unit - reach + 1, unit))]
-            plans = [stale.pop(unit) for unit in units]
-            for (unit, earlier, request), outputs in zip(plans, self._search(searcher, plans), strict=True):
-                asked[unit] = earlier, request.prefix.tobytes()
-                self._own[unit] = outputs
-                translations[unit] = None if outputs[0].hypothesis.cut_short else outputs[0].ids
-            for unit in {near for done in units for near in range(done, min(done + reach, self.units.stop))}:
-                plan = stale[unit] = self._plan_after(searcher, unit, context)
-                if asked[unit] == (plan.context, plan.request.prefix.tobytes()):
-                    del stale[unit]
+
+        def run(plans: list[_Plan]) -> None:
+            for plan, outputs in zip(plans, self._search(searcher, plans), strict=True):
+                asked[plan.unit], results[plan.unit] = plan.key, outputs
+                self._translations[plan.unit] = None if outputs[0].hypothesis.cut_short else outputs[0].ids
+
+        def needs(unit: int) -> range:
+            return range(unit - min(self.windows.context.item(unit), reach), unit)
+
+        # Longer stretches mean fewer units to translate again, but smaller batches.
+        turns: list[list[int]] = [[] for _ in range(max(isqrt(len(units)) // 2, _SHORTEST_STRETCH))]
+        turn_of: dict[int, int] = {}
+        for unit in units:
+            earlier = [turn_of[other] for other in needs(unit) if other in turn_of]
+            turn_of[unit] = (earlier[-1] + 1) % len(turns) if earlier else 0
+            turns[turn_of[unit]].append(unit)
+        for turn in turns:
+            run([self._plan_after(searcher, unit, context) for unit in turn])
+
+        suspects = {unit for unit in units if any(turn_of.get(other, -1) >= turn_of[unit] for other in needs(unit))}
+        for passes in count(1):
+            plans = [self._plan_after(searcher, unit, context) for unit in sorted(suspects)]
+            stale = {plan.unit: plan for plan in plans if plan.key != asked[plan.unit]}
+            if not stale:
+                break
+            ready = [plan for unit, plan in stale.items() if stale.keys().isdisjoint(needs(unit))]
+            if passes > _SPECULATIVE_PASSES:  # this model's changes spread far, so only the first is sure to last
+                del ready[1:]
+            run(ready)
+            suspects = {*stale, *(plan.unit + step for plan in ready for step in range(1, reach + 1))} & asked.keys()
+        return results
 
 
 def _read(searcher: Searcher, plan: _Plan, hypothesis: Hypothesis) -> Output:

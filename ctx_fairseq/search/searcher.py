@@ -19,7 +19,9 @@ from torch import Tensor
 from ctx_fairseq.data.batches import Collation
 from ctx_fairseq.data.lexicon import EOS, PAD
 from ctx_fairseq.data.windows import Framing
+from ctx_fairseq.models.arithmetic import searching
 from ctx_fairseq.models.contract import contract_of
+from ctx_preprocessing.errors import InputError
 
 from .beam import EnsembleStepper, Rules, beam_search, required, teacher_force
 from .hypothesis import Hypothesis, Request
@@ -65,15 +67,18 @@ class Searcher:
     def __post_init__(self) -> None:
         if not self.writes_context and self.settings.target_context == "free":
             object.__setattr__(self, "settings", replace(self.settings, target_context="own"))
+        if self.precision == "int8" and not all(next(model.parameters()).is_cpu for model in self.models):
+            raise InputError("--precision int8 is for the CPU: add --cpu, or leave it out to use the GPU")
 
     def search(self, requests: Sequence[Request]) -> list[list[Hypothesis]]:
         """The n-best list of each request."""
         results: list[list[Hypothesis]] = [[] for _ in requests]
         sizes = [len(request.source.ids) for request in requests]
-        # Like prefixes go together, since the beam opens when the shortest has been read.
-        order = sorted(range(len(requests)), key=lambda row: (len(requests[row].prefix), sizes[row]))
-        with self._inference():
-            for rows in self._batches(requests, order, sizes):
+        # If prefixes must be equally long to be read at once, like ones go together.
+        lengths = [0 if self._reads_uneven_prefixes else len(request.prefix) for request in requests]
+        order = sorted(range(len(requests)), key=lambda row: (lengths[row], sizes[row]))
+        with self._inference(), searching():
+            for rows in self._batches(requests, [[row] for row in order], sizes):
                 for row, best in zip(rows, self._search_batch([requests[row] for row in rows]), strict=True):
                     results[row] = best
         return results
@@ -82,10 +87,16 @@ class Searcher:
         """Score given target windows. Each starts with its request's prefix, which does not count in the score."""
         results: dict[int, Hypothesis] = {}
         sizes = [max(len(request.source.ids), len(ids)) for request, ids in zip(requests, targets, strict=True)]
-        # Requests with one source go together, so that it is encoded once.
-        keys = [(len(request.source.ids), _source_key(request)) for request in requests]
+        # Requests with one source go in one batch, where it is encoded once, unless they are too many for that.
+        by_source: dict[object, list[int]] = {}
+        for row in sorted(range(len(requests)), key=lambda row: len(requests[row].source.ids)):
+            by_source.setdefault(_source_key(requests[row]), []).append(row)
+        groups = []
+        for rows in by_source.values():
+            most = max(min(self.max_tokens // max(sizes[row] for row in rows), self.batch_size or len(rows)), 1)
+            groups += [rows[start : start + most] for start in range(0, len(rows), most)]
         with self._inference():
-            for rows in self._batches(requests, sorted(range(len(requests)), key=keys.__getitem__), sizes):
+            for rows in self._batches(requests, groups, sizes):
                 batch = self._force_batch([requests[row] for row in rows], [targets[row] for row in rows])
                 results.update(zip(rows, batch, strict=True))
         return [results[row] for row in range(len(requests))]
@@ -95,11 +106,18 @@ class Searcher:
         with torch.no_grad(), contract_of(self.models[0]).autocast(self.precision):
             yield
 
-    def _batches(self, requests: Sequence[Request], order: list[int], sizes: list[int]) -> Iterator[list[int]]:
-        """Cut ``order`` into batches of at most `max_tokens`, padding included. A longer row is a batch of its own."""
-        capped = np.minimum(np.array(sizes, dtype=np.int64)[order], self.max_tokens)
-        for rows in batch_by_size(order, None, capped, self.max_tokens, self.batch_size):
-            yield sorted(rows.tolist(), key=lambda row: -len(requests[row].source.ids))
+    @property
+    def _reads_uneven_prefixes(self) -> bool:
+        return all(contract_of(model).reads_uneven_prefixes for model in self.models)
+
+    def _batches(self, requests: Sequence[Request], groups: list[list[int]], sizes: list[int]) -> Iterator[list[int]]:
+        """Join ``groups`` of rows into batches of at most `max_tokens`, padding included. A larger one stays alone."""
+        tokens = np.array([len(rows) * max(sizes[row] for row in rows) for rows in groups], dtype=np.int64)
+        capped = np.minimum(tokens, self.max_tokens)
+        for batch in batch_by_size(np.arange(len(groups)), None, capped, self.max_tokens, self.batch_size):
+            yield sorted(
+                (row for group in batch for row in groups[group]), key=lambda row: -len(requests[row].source.ids)
+            )
 
     def _net_input(self, requests: list[Request], targets: list[np.ndarray] | None = None) -> dict[str, Tensor]:
         device = next(self.models[0].parameters()).device
@@ -108,8 +126,9 @@ class Searcher:
 
     def _search_batch(self, requests: list[Request]) -> list[list[Hypothesis]]:
         settings, net_input = self.settings, self._net_input(requests)
-        rules = Rules(requests, settings, self.framing.target, self.framing.max_target)
+        rules = Rules(requests, settings, self.framing.target, self.framing.max_target, self._reads_uneven_prefixes)
         stepper = EnsembleStepper(self.models, net_input, settings.temperature)
+        opening = stepper.read(rules.opening()) if rules.read.any() else None
         lattice = beam_search(stepper, rules, self.keep_attention or uses_coverage(settings))
 
         width, forced = net_input["src_tokens"].size(1), rules.forced[lattice.sentences]
@@ -125,11 +144,15 @@ class Searcher:
         order = np.argsort(-scores, kind="stable")
         for number, sentence in zip(order.tolist(), lattice.sentences[order].tolist(), strict=True):
             if len(results[sentence]) < settings.nbest:
-                path = lattice.path(number)
-                ids = np.append(lattice.tokens[path[1:]], EOS)
-                log_probs = np.diff(lattice.node_totals[path], append=lattice.totals[number])
-                attention = lattice.attention[path, columns[sentence]] if self.keep_attention else None
-                cut_short = bool(rules.forced[sentence] < rules.last_step[sentence] < len(ids))
+                path, read, attention = lattice.path(number), rules.read[sentence], None
+                ids = np.concatenate([requests[sentence].prefix[:read], lattice.tokens[path[1:]], [EOS]])
+                totals = np.concatenate([np.zeros(read, dtype=np.float32), lattice.node_totals[path]])
+                log_probs = np.diff(totals, append=lattice.totals[number])
+                if self.keep_attention:
+                    attention = lattice.attention[path, columns[sentence]]
+                    if opening is not None:
+                        attention = np.vstack([opening[sentence, :read, columns[sentence]].cpu().numpy(), attention])
+                cut_short = bool(rules.forced[sentence] < rules.last_step[sentence] < len(path))
                 results[sentence].append(Hypothesis(ids, log_probs, attention, float(scores[number]), cut_short))
         return results
 

@@ -218,15 +218,22 @@ class Translator:
         numbers of units; what lies beyond the model's window is left out.
         """
         framing, requests, targets, currents = self.searcher.framing, [], [], []
+        sources: dict[str, Tokens] = {}  # candidates share their source and their context, which are split only once
+        units: dict[str, Tokens] = {}
         for number, given in enumerate(windows, 1):
             sides = (given.source, given.target) if isinstance(given, TextWindow) else given
             if len(sides) != 2 or any(isinstance(side, str) or not side for side in sides):
                 raise InputError(f"window {number}: each side is a list of one or more units")
             window = (given if isinstance(given, TextWindow) else TextWindow(*given)).limited(self.window)
-            wanted = [self._target.encode(unit, f"target {number}") for unit in window.target]
+            for unit in window.target:
+                if repr(unit) not in units:
+                    units[repr(unit)] = self._target.encode(unit, f"target {number}")
+            if (key := repr([window.source, window.following, window.speakers])) not in sources:
+                sources[key] = self._source_window(window, f"source {number}")
+            wanted = [units[repr(unit)] for unit in window.target]
             ids = join_window(wanted, framing.target, framing.max_target).ids
             prefix = ids[: len(ids) - len(wanted[-1].ids)]
-            requests.append(Request(self._source_window(window, f"source {number}"), prefix=prefix))
+            requests.append(Request(sources[key], prefix=prefix))
             targets.append(ids)
             currents.append(wanted[-1])
         plain = replace(self.searcher, settings=SearchSettings(coverage_penalty=0, overattention_penalty=0))

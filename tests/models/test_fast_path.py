@@ -70,12 +70,13 @@ def test_validation_gives_the_loss_of_training_without_dropout(build, task, samp
 
 
 def search(model, sample):
-    """A forced step, then beams that widen, repeat parents and words, and lose sentences."""
+    """Prefixes of uneven lengths, then beams that widen, repeat parents and words, and lose sentences."""
     stepper, generator, results = model.start_search(sample["net_input"]), torch.Generator().manual_seed(0), []
+    results.append(stepper.read(torch.tensor([[2, 5, 1], [1, 1, 1], [2, 5, 6], [2, 1, 1]], device=DEVICE)))
     batch, beam = 4, 1
     for sentences, new_beam in ((None, 1), (None, 13), ([0, 2, 3], 13), ([2, 1], 2), (None, 2)):
         tokens = torch.randint(4, 9, (batch, beam), generator=generator).to(DEVICE)
-        results.append(stepper.step(tokens, predict=bool(results)))
+        results.append(stepper.step(tokens))
         batch = len(sentences) if sentences else batch
         parents = torch.randint(beam, (batch, new_beam), generator=generator).to(DEVICE)
         stepper.reorder(sentences and torch.tensor(sentences, device=DEVICE), parents)
@@ -86,8 +87,20 @@ def search(model, sample):
 @pytest.mark.parametrize(("arch", "flags"), VARIANTS)
 def test_steppers(build, sample, arch, flags):
     fast, plain = (search(build(arch, plain_lstm=plain, **flags), sample) for plain in (False, True))
-    assert fast[0][0] is None
     assert_close(fast, plain, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("arch", "flags"), VARIANTS)
+@torch.no_grad()
+def test_targets_with_one_source_and_one_start_share_their_states(build, sample, arch, flags):
+    tokens = torch.tensor([[2, 5, 6, 7], [2, 5, 6, 1], [2, 5, 8, 7], [2, 5, 6, 7], [2, 1, 1, 1]], device=DEVICE)
+    sources, real, results = torch.tensor([2, 2, 2, 0, 3], device=DEVICE), tokens.ne(1), []
+    for plain in (True, False):
+        model = build(arch, plain_lstm=plain, **flags)
+        features, extra = model.force(model.encoder.forward_non_torchscript(sample["net_input"]), sources, tokens)
+        results.append([features[real], extra["attn"][0][real]])
+    assert_close(*results, atol=1e-4, rtol=1e-4)
+    assert len(extra["nodes"][real].unique()) == 11
 
 
 def test_stepping_equals_teacher_forcing(build, sample):
@@ -134,8 +147,8 @@ def test_auto_follows_the_hardware(monkeypatch, native, dtype):
 
 
 def test_bad_precisions_are_named(build):
-    with pytest.raises(InputError, match="--precision int8: must be auto or fp32 or bf16"):
-        ContextTranslationTask.for_checkpoints(precision="int8")
+    with pytest.raises(InputError, match="--precision int4: must be auto or fp32 or bf16"):
+        ContextTranslationTask.for_checkpoints(precision="int4")
     with pytest.raises(InputError, match="leave out --plain-lstm"):
         build(plain_lstm=True).set_up("bf16", Collation())
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ctx_preprocessing.doubts import find_faults, without_loops
+from ctx_preprocessing.doubts import find_faults, usual_growth, without_loops
 
 
 @pytest.mark.parametrize(
@@ -31,3 +31,7 @@ def test_faults(source, output, causes):
 
 def test_a_loop_is_said_once_and_numbers_stay():
     assert without_loops("Es gab 100000000 und mehr und mehr und mehr und mehr.") == "Es gab 100000000 und mehr."
+
+
+def test_a_language_is_known_by_its_code_and_not_by_how_that_starts():
+    assert [usual_growth("eng_Latn", code) for code in ("spa", "pt-BR", "ger", "est", "fry")] == [1.15] * 3 + [1] * 2

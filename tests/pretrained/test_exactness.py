@@ -8,6 +8,7 @@ from ctx_fairseq.data.lexicon import PAD
 from ctx_fairseq.models.objective import Objective
 from ctx_fairseq.models.pretrained.layers import QuickDropout
 from ctx_fairseq.plugin.export_pretrained import export_pretrained
+from ctx_fairseq.search.hypothesis import Request
 from support.pretrained import ENGLISH, FAMILIES, GERMAN, Reference
 
 REAL = [pytest.param(name, marks=pytest.mark.weights) for name in ("google-t5/t5-small", "google/flan-t5-small")]
@@ -87,6 +88,18 @@ def test_the_stepper_follows_reordered_beams_and_leaving_sentences(model):
         history, kept = torch.cat([history[rows[:, None], beams], tokens], dim=2), kept[rows]
 
 
+@torch.no_grad()
+def test_prefixes_of_uneven_lengths_are_read_at_once(model):
+    (source, previous), rows, lengths = batch(), torch.arange(3), torch.tensor([3, 0, 1])
+    stepper, is_read = model.start_search({"src_tokens": source}), torch.arange(4) < lengths[:, None]
+    opening = stepper.read(previous.masked_fill(~is_read, PAD))
+    logits, _ = stepper.step(previous[rows, lengths, None])
+    model.arithmetic.plain = True
+    wanted, extra = model(source, None, previous)
+    torch.testing.assert_close(logits[:, 0], wanted[rows, lengths], atol=1e-4, rtol=1e-5)
+    torch.testing.assert_close(opening[is_read], extra["attn"][0][is_read], atol=1e-5, rtol=0)
+
+
 def test_the_fast_loss_has_the_gradients_of_the_plain_forward(model):
     source, previous = batch()
     positions = previous.ne(PAD).flatten().nonzero()[:, 0]
@@ -128,6 +141,17 @@ def test_packed_weights_are_not_used_after_an_update(model):
 def test_bf16_is_near_fp32(imported):
     exact, rounded = (scores(Translator.load(imported("marian"), precision=p, cpu=True))[0] for p in ("fp32", "bf16"))
     assert rounded != exact and rounded == pytest.approx(exact, abs=0.3)
+
+
+@pytest.mark.parametrize("family", ["t5", "marian"])
+def test_int8_searches_near_fp32_whatever_the_batch_and_scores_in_fp32(imported, family):
+    exact, rounded = (Translator.load(imported(family), precision=p, cpu=True, max_len_b=4) for p in ("fp32", "int8"))
+    requests, searcher = [Request(exact._source.encode(line, "")) for line in ENGLISH], rounded.searcher
+    found = [best for (best,) in searcher.search(requests)]
+    for request, one, true in zip(requests, found, exact.searcher.force(requests, [x.ids for x in found]), strict=True):
+        assert 1e-5 < abs(one.log_probs - true.log_probs).max() < 0.5
+        assert searcher.search([request])[0][0].log_probs == pytest.approx(one.log_probs, abs=1e-3)
+    assert scores(rounded) == scores(exact)
 
 
 def test_candidates_that_share_their_start_score_as_each_does_alone(imported, monkeypatch):

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ from hypothesis import strategies as st
 
 from ctx_fairseq import Documents, Translator
 from ctx_fairseq.data.lexicon import EOS
+from ctx_fairseq.data.windows import UnitList
 from ctx_fairseq.search import lines as streaming
 from ctx_fairseq.search import passage
 from ctx_fairseq.search.hypothesis import Hypothesis, Request
 from ctx_fairseq.search.passage import Passage
 from ctx_fairseq.search.searcher import Searcher
+from ctx_fairseq.search.settings import SearchSettings
 from ctx_preprocessing.errors import InputError
 from support.programs import lines_of, ours, write_lines
 
@@ -101,10 +104,11 @@ def test_after_wrong_breaks_the_line_is_translated_alone(translator, monkeypatch
     assert ("1 of 2 outputs had the wrong number of segments" in caplog.text) == wrong
 
 
-@pytest.mark.parametrize("speculative_passes", [1, 8])
+@pytest.mark.parametrize("speculative_passes", [0, 8])
 @pytest.mark.parametrize("system", ["3+3", "transformer"])
 def test_own_context_equals_decoding_line_by_line(translator, source, monkeypatch, system, speculative_passes):
     monkeypatch.setattr(passage, "_SPECULATIVE_PASSES", speculative_passes)
+    monkeypatch.setattr(passage, "_SHORTEST_STRETCH", 2)
     model, lines = translator(system), [line for line in source if line]
     framing, earlier, expected = model.searcher.framing, [], []
     windows = Passage.of(framing, [model._source.encode(line, "") for line in lines]).windows
@@ -117,6 +121,32 @@ def test_own_context_equals_decoding_line_by_line(translator, source, monkeypatc
         earlier.append(best.ids[len(prefix) :])
         expected.append(model._target.decode(earlier[-1]))
     assert model.translate(lines, target_context="own") == expected
+
+
+@pytest.mark.parametrize(("spreads", "most"), [(False, 1.25), (True, 5)])
+def test_own_context_searches_few_units_again(translator, monkeypatch, spreads, most):
+    model, asked = translator("2+2"), []
+
+    def answer(request):
+        """One token, which with ``spreads`` depends on every line before."""
+        asked.append(request)
+        token = 10 + (request.prefix[0] - 9) % 17 if spreads and len(request.prefix) else 10
+        return [Hypothesis(np.array([*request.prefix, token, EOS]), np.zeros(len(request.prefix) + 2), None, 0.0)]
+
+    monkeypatch.setattr(Searcher, "search", lambda self, requests: list(map(answer, requests)))
+    film = Passage.of(model.searcher.framing, [model._source.encode("Ja.", "")] * 200)
+    searcher = replace(model.searcher, settings=SearchSettings(target_context="own"))
+    found = [best.ids[0] for (best,) in film.translate(searcher, film.units)]
+    assert found == [10 + spreads * unit % 17 for unit in range(200)] and len(asked) <= most * 200
+
+
+def test_a_line_that_has_a_reference_is_not_translated_unless_it_is_wanted(translator, monkeypatch):
+    model, search, asked = translator("2+2"), Searcher.search, []
+    monkeypatch.setattr(Searcher, "search", lambda self, requests: asked.extend(requests) or search(self, requests))
+    item = Passage.of(model.searcher.framing, [model._source.encode(line, "") for line in ("Ja.", "Nein.")])
+    item.references = UnitList([model._target.encode(line, "") for line in ("Why?", "")])
+    item.translate(replace(model.searcher, settings=SearchSettings(target_context="reference")), [1])
+    assert [len(request.prefix) for request in asked] == [3]
 
 
 @pytest.mark.parametrize("chunk", [2, 100])

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from fairseq.sequence_generator import SequenceGenerator
 
 from ctx_fairseq import Translator
@@ -12,6 +13,7 @@ from ctx_fairseq.search.passage import Passage
 from ctx_fairseq.search.searcher import coverage_terms, length_normalised
 from ctx_fairseq.search.settings import SearchSettings
 from ctx_preprocessing.errors import InputError
+from support.programs import train
 
 PLAIN = {"coverage_penalty": 0, "overattention_penalty": 0}
 PENALTIES = {"length_alpha": 0.6, "coverage_penalty": 0.4, "overattention_penalty": 1.0}
@@ -106,6 +108,32 @@ def test_prefixes_of_different_lengths_share_a_batch(translator, source, system,
         assert_same(found, searcher.force([request], [found.ids])[0])
         assert found.ids[: len(request.prefix)].tolist() == request.prefix.tolist()
         assert found.ids[len(request.prefix)] != EOS
+
+
+def test_candidates_stay_in_one_batch_with_their_source(translator, source, monkeypatch):
+    searcher, encoded = replace(translator("2+2").searcher, max_tokens=100), []
+    requests = [Request(one.source) for one in requests_for(translator("2+2"), source)] * 3
+    hook = searcher.models[0].encoder.lstm.register_forward_hook(lambda _, given, __: encoded.append(len(given[0])))
+    searcher.force(requests, [np.array([10 + row // 20, EOS]) for row in range(60)])
+    hook.remove()
+    assert len(encoded) > 1 and sum(encoded) == len({one.source.ids.tobytes() for one in requests})
+
+
+def test_int8_keeps_the_translations_penalties_and_attention(translator, checkpoint, source):
+    rounded = searcher_of(Translator.load(checkpoint("2+2"), cpu=True, precision="int8"), **PENALTIES)
+    exact, requests = searcher_of(translator("2+2"), **PENALTIES), requests_for(translator("2+2"), source)
+    for (one,), (true,) in zip(rounded.search(requests), exact.search(requests), strict=True):
+        assert one.ids.tolist() == true.ids.tolist() and 0 < abs(one.score - true.score) < 0.3
+        np.testing.assert_allclose(one.attention, true.attention, atol=0.05)
+
+
+def test_int8_is_refused_where_it_cannot_apply(translator, checkpoint, data, tmp_path):
+    with pytest.raises(InputError, match="int8 is for ctx_lstm and pretrained"):
+        Translator.load(checkpoint("lstm"), precision="int8")
+    with pytest.raises(InputError, match="int8 is for the CPU"):
+        replace(translator("2+2").searcher, models=[torch.nn.Linear(1, 1, device="meta")], precision="int8")
+    with pytest.raises(InputError, match="int8 is for translating"):
+        train(data, tmp_path, "--precision int8", 1)
 
 
 @pytest.mark.parametrize("scope", ["current", "all"])

@@ -13,19 +13,12 @@ from ctx_fairseq.data.dump import Record
 from ctx_preprocessing.documents import Documents, Text, is_blank, used_lines
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
+from ctx_preprocessing.languages import base_language
 from ctx_preprocessing.subtitles import is_subtitle_path, refuse_subtitles
 
 # Many file endings are also three-letter codes (txt, bak, dev), so those count only for these languages.
 _THREE_LETTER_ENDINGS = ("de", "en", "es", "fr", "ja", "ko", "ru", "zh")
 UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]+")  # a run of Chinese or Japanese characters
-
-
-def base_language(code: str) -> str:
-    """The two-letter code of ``de``, ``de_DE``, ``DE-ch`` or ``deu_Latn``."""
-    base = re.split("[-_]", code.lower())[0]
-    if len(base) != 3 or not langcodes.tag_is_valid(base):
-        return base
-    return "zh" if base == "yue" else langcodes.standardize_tag(base, macro=True)  # Cantonese is scored as Chinese
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,18 @@ def mix(alpha: Tensor, values: Tensor, real: Tensor, out: Tensor) -> None:
 
 
 @kernel
+def attend_at(queries: Tensor, keys: Tensor, v: Tensor, real: Tensor, sources: Tensor, alpha: Tensor) -> None:
+    """`attend` with the rows `sources` [B] of `keys` and `real`."""
+    attend(queries, keys[sources], v, real[sources], alpha)
+
+
+@kernel
+def mix_at(alpha: Tensor, values: Tensor, real: Tensor, sources: Tensor, out: Tensor) -> None:
+    """`mix` with the rows `sources` [B] of `values` and `real`."""
+    mix(alpha, values[sources], real[sources], out)
+
+
+@kernel
 def attend_backward(
     queries: Tensor,
     keys: Tensor,

@@ -150,11 +150,18 @@ class PlainStepper:
         self.decoder = decoder
         self.memory, self.h, self.c = decoder.start(source)
 
-    def step(self, tokens: Tensor, predict: bool = True) -> tuple[Tensor | None, Tensor]:
+    def read(self, tokens: Tensor) -> Tensor:
+        alphas = []
+        for column in tokens.split(1, dim=1):
+            h, c, alpha = self.decoder.step(self.memory, self.decoder.embed(column), self.h, self.c)
+            real = column.ne(self.decoder.dictionary.pad())[..., None]
+            self.h, self.c = torch.where(real, h, self.h), torch.where(real, c, self.c)
+            alphas.append(alpha * real)
+        return torch.cat(alphas, dim=1).float()
+
+    def step(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         word = self.decoder.embed(tokens)
         self.h, self.c, alpha = self.decoder.step(self.memory, word, self.h, self.c)
-        if not predict:
-            return None, alpha.float()
         features = self.decoder.read_out(self.memory, word, self.h, alpha)
         return self.decoder.output_layer(features).float(), alpha.float()
 

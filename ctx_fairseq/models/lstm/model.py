@@ -41,6 +41,11 @@ class ContextLSTM(FastModel):
     def output_operands(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         return features, self.decoder.embed_tokens.weight, self.decoder.output_bias
 
+    def force(self, encoded: Encoding, sources: Tensor, tokens: Tensor) -> tuple[Tensor, dict[str, Any]]:
+        if self.arithmetic.plain:
+            return super().force(encoded, sources, tokens)
+        return FastStepper(self.decoder, encoded).force(sources, tokens)
+
     def stepper(self, source: Encoding) -> Stepper:
         return (PlainStepper if self.arithmetic.plain else FastStepper)(self.decoder, source)
 

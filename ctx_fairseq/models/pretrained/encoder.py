@@ -9,7 +9,10 @@ from torch import Tensor, nn
 
 from ctx_fairseq.data.lexicon import PAD
 from ctx_fairseq.models.arithmetic import Arithmetic
+from ctx_fairseq.models.kernels import native
+from ctx_fairseq.models.kernels.operations import attend_heads
 
+from .layers import Layout, layout_of
 from .origin import Origin
 from .tuning import Tokens, run_stack, tunes_fast
 
@@ -55,8 +58,10 @@ class Encoder(FairseqEncoder):
         real = positions < lengths + len(self.suffix)
         if tunes_fast(self.stack, self.arithmetic):
             states = run_stack(self.stack, Tokens(embedded * self.scale, real))[0]
-        else:
+        elif self.training or torch.is_grad_enabled() or self.arithmetic.plain or not native.serves(embedded):
             states = self.stack(inputs_embeds=embedded * self.scale, attention_mask=real).last_hidden_state
+        else:
+            states = _encode(layout_of(self.stack, is_decoder=False), embedded * self.scale, real)
         return Encoding(states, real, columns, width, rows)
 
     def reorder_encoder_out(self, encoder_out: Encoding, new_order: Tensor) -> Encoding:
@@ -64,3 +69,23 @@ class Encoder(FairseqEncoder):
 
     def max_positions(self) -> int:
         return self.limit
+
+
+def _encode(layout: Layout, embedded: Tensor, real: Tensor) -> Tensor:
+    """transformers' encoder on the ``real`` tokens alone, so that a batch's padding costs and changes nothing."""
+    positions, rows = real.T.nonzero(as_tuple=True)  # the tokens of one position are together, and share their bias
+    nodes = torch.full(real.shape, -1).index_put_((rows, positions), torch.arange(len(rows)))
+    counts, width = real.sum(dim=0).tolist(), real.size(1)
+    visible = nodes[rows].split(counts)
+    biases: Any = [None] * width
+    if layout.position_bias:
+        biases = layout.position_bias(width, width)[0].transpose(0, 1).float().contiguous()
+    x = layout.place(embedded[rows, positions], positions)
+    for layer in layout.layers:
+        own, y = layer.own, layout.before(layer.own.norm, x)
+        queries, keys, values = own.query(y).float(), own.key(y).float(), own.value(y).float()
+        mixed = torch.empty_like(queries)
+        for query, seen, bias, out in zip(queries.split(counts), visible, biases, mixed.split(counts), strict=True):
+            attend_heads(query, keys, values, seen, layout.heads, own.scale, bias, out, None)
+        x = layout.feed_forward(layer, layout.after(own.norm, x, own.output(mixed.to(x.dtype))))
+    return torch.zeros_like(embedded).index_put_((rows, positions), layout.final_norm(x))

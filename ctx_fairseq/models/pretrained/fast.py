@@ -7,25 +7,29 @@ of the source's keys and values.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from ctx_fairseq.data.lexicon import PAD
+from ctx_fairseq.data.lexicon import EOS, PAD
 from ctx_fairseq.models.kernels.operations import attend_heads
+from ctx_fairseq.models.trie import Trie
 
 from .encoder import Encoding
-from .layers import Attention, Layout, Step
+from .layers import Attention, Step, layout_of
 
 
 class Tree:
     """The keys and values of a batch's sources and of the target nodes so far. Nodes are numbered as they come."""
 
-    def __init__(self, layout: Layout, attention_layer: int, source: Encoding) -> None:
-        self.layout, self.attention_layer = layout, attention_layer
+    def __init__(self, stack: Any, attention_layer: int, source: Encoding) -> None:
+        self.layout, self.attention_layer = layout_of(stack, is_decoder=True), attention_layer
+        self.embed, self.scale = stack.embed_tokens, getattr(stack, "embed_scale", 1.0)  # only Marian scales outside
         states = source.states[source.real]
         self.source_nodes = torch.where(source.real, source.real.flatten().cumsum(0).view_as(source.real) - 1, -1)
-        self.sources = [(layer.cross.key(states), layer.cross.value(states)) for layer in self.layout.layers]
+        self.crosses = [layer.cross for layer in self.layout.layers if layer.cross]
+        self.sources = [(cross.key(states), cross.value(states)) for cross in self.crosses]
         self.targets = [[keys.new_empty(0, keys.size(1)) for _ in range(2)] for keys, _ in self.sources]
         self.size = 0
 
@@ -35,27 +39,21 @@ class Tree:
         ``lineage`` [N,T] holds each new node, its parent and so on, then -1. ``sentences`` [N] are rows of the source.
         """
         layout, source_nodes = self.layout, self.source_nodes[sentences]
-        x = layout.embed(tokens, (lineage >= 0).sum(dim=1) - 1)
-        bias = layout.distance_bias(lineage.size(1)).float().contiguous() if layout.distance_bias else None
+        x = layout.place(self.embed(tokens) * self.scale, (lineage >= 0).sum(dim=1) - 1)
+        bias, length = None, lineage.size(1)
+        if layout.position_bias:  # by distance, as the last of `length` positions sees it
+            bias = layout.position_bias(1, length, past_seen_tokens=length - 1)[0, :, 0].flip(1).float().contiguous()
         attention = x.new_empty(source_nodes.shape, dtype=torch.float32)
-        for number, (layer, target, source) in enumerate(
-            zip(layout.layers, self.targets, self.sources, strict=True), 1
-        ):
-            y = self._before(layer.own.norm, x)
+        parts = zip(layout.layers, self.targets, self.crosses, self.sources, strict=True)
+        for number, (layer, target, cross, source) in enumerate(parts, 1):
+            y = layout.before(layer.own.norm, x)
             target[:] = self._appended(target[0], layer.own.key(y)), self._appended(target[1], layer.own.value(y))
-            x = self._after(layer.own.norm, x, self._attend(layer.own, y, target, lineage, bias, None))
-            y, shown = self._before(layer.cross.norm, x), attention if number == self.attention_layer else None
-            x = self._after(layer.cross.norm, x, self._attend(layer.cross, y, source, source_nodes, None, shown))
-            y = self._before(layer.feed_forward_norm, x)
-            x = self._after(layer.feed_forward_norm, x, layer.feed_forward(y))
+            x = layout.after(layer.own.norm, x, self._attend(layer.own, y, target, lineage, bias, None))
+            y, shown = layout.before(cross.norm, x), attention if number == self.attention_layer else None
+            x = layout.after(cross.norm, x, self._attend(cross, y, source, source_nodes, None, shown))
+            x = layout.feed_forward(layer, x)
         self.size += len(tokens)
         return layout.final_norm(x), attention
-
-    def _before(self, norm: Step, x: Tensor) -> Tensor:
-        return norm(x) if self.layout.norm_first else x
-
-    def _after(self, norm: Step, x: Tensor, change: Tensor) -> Tensor:
-        return change.add_(x) if self.layout.norm_first else norm(change.add_(x))
 
     def _appended(self, table: Tensor, rows: Tensor) -> Tensor:
         end = self.size + len(rows)
@@ -82,50 +80,48 @@ class Tree:
 
 def force(tree: Tree, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor, Tensor]:
     """Read whole rows of ``tokens`` [B,T]: the final states [B,T,D], the attention [B,T,S] and the nodes [B,T]."""
-    length, rows = tokens.size(1), torch.arange(len(tokens), device=tokens.device)
-    is_real = tokens.ne(PAD)
-    is_real[:, 0] = True  # T5 and Marian start with <pad>
+    real = tokens.ne(PAD)
+    real[:, 0] = True  # T5 and Marian start with <pad>
+    trie = Trie(tokens, real, source.sentences)
+    states, attention = tree.grow(trie.tokens, _lineage(trie, trie.rows, trie.positions), trie.sources)
+    return states[trie.nodes], attention[trie.nodes], trie.nodes
 
-    # Two rows share a node as long as they have the same source and the same tokens so far.
-    nodes, groups, count = torch.zeros_like(tokens), source.sentences.clone(), 0
-    for step in range(length):
-        live = is_real[:, step]
-        distinct, groups[live] = torch.stack([groups, tokens[:, step]], 1)[live].unique(dim=0, return_inverse=True)
-        nodes[live, step] = groups[live] + count
-        count += len(distinct)
 
-    places = (rows[:, None] * length + torch.arange(length, device=tokens.device))[is_real]
-    first = places.new_zeros(count).scatter_reduce_(0, nodes[is_real], places, "amin", include_self=False)
-    row, position = first // length, first % length
-    earlier = position[:, None] - torch.arange(length, device=tokens.device)
-    lineage = torch.where(earlier >= 0, nodes[row[:, None], earlier], -1)
-    states, attention = tree.grow(tokens[row, position], lineage, source.sentences[row])
-    return states[nodes], attention[nodes], nodes
+def _lineage(trie: Trie, rows: Tensor, positions: Tensor) -> Tensor:
+    """For each place, its node, that node's parent and so on, then -1."""
+    earlier = positions[:, None] - torch.arange(trie.nodes.size(1), device=rows.device)
+    return torch.where(earlier >= 0, trie.nodes[rows[:, None], earlier], -1)
 
 
 class FastStepper:
-    """A `Stepper` whose hypotheses are paths in a `Tree`."""
+    """A `Stepper` whose hypotheses are paths in a `Tree`. The model's own ``start`` takes the place of ``</s>``."""
 
     def __init__(self, tree: Tree, source: Encoding, start: list[int], output_layer: Step) -> None:
         self.tree, self.source, self.start, self.output_layer = tree, source, start, output_layer
-        self.lineage = source.sentences.new_empty(len(source.sentences), 1, 0)  # [B,K,steps]
+        self.lineage = source.sentences.new_empty(len(source.sentences), 1, 0)  # [B,K,steps], as for `Tree.grow`
 
     @torch.no_grad()
-    def step(self, tokens: Tensor, predict: bool = True) -> tuple[Tensor | None, Tensor]:
-        if self.lineage.size(2) == 0:  # the model's own start takes the place of </s>
-            *unseen, last = (torch.full_like(tokens, token) for token in self.start)
-            for tokens in unseen:
-                self._read(tokens)
-            tokens = last
-        states, attention = self._read(tokens)
-        return self.output_layer(states).float() if predict else None, self.source.aligned(attention)
+    def read(self, tokens: Tensor) -> Tensor:
+        unseen = tokens.new_tensor(self.start[:-1]).expand(len(tokens), -1)
+        real = torch.cat([torch.ones_like(unseen, dtype=torch.bool), tokens.ne(PAD)], dim=1)
+        trie = Trie(torch.cat([unseen, self._own(tokens)], dim=1), real, self.source.sentences)
+        _, attention = self.tree.grow(trie.tokens, _lineage(trie, trie.rows, trie.positions), trie.sources)
+        self.lineage = _lineage(trie, torch.arange(len(tokens), device=tokens.device), real.sum(dim=1) - 1)[:, None]
+        return self.source.aligned((attention[trie.nodes] * real[..., None])[:, unseen.size(1) :])
 
-    def _read(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    @torch.no_grad()
+    def step(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        if self.tree.size == 0 and len(self.start) > 1:
+            self.read(tokens[:, :0])
         nodes = self.tree.size + torch.arange(tokens.numel(), device=tokens.device).view(*tokens.shape, 1)
         self.lineage = torch.cat([nodes, self.lineage], dim=2)
         sentences = self.source.sentences.repeat_interleave(tokens.size(1))
-        states, attention = self.tree.grow(tokens.flatten(), self.lineage.flatten(0, 1), sentences)
-        return states.unflatten(0, tokens.shape), attention.unflatten(0, tokens.shape)
+        states, attention = self.tree.grow(self._own(tokens).flatten(), self.lineage.flatten(0, 1), sentences)
+        logits = self.output_layer(states).float()
+        return logits.unflatten(0, tokens.shape), self.source.aligned(attention.unflatten(0, tokens.shape))
+
+    def _own(self, tokens: Tensor) -> Tensor:
+        return tokens.masked_fill(tokens == EOS, self.start[-1])
 
     def reorder(self, sentences: Tensor | None, beams: Tensor) -> None:
         if sentences is None:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ctx_fairseq.models.arithmetic import Arithmetic
-from ctx_fairseq.models.kernels.products import Matrix, prepare
+from ctx_fairseq.models.arithmetic import Arithmetic, prepare_weight
+from ctx_fairseq.models.kernels.products import Matrix
 from ctx_fairseq.models.kernels.transformer import Dropout
 from ctx_preprocessing.errors import InputError
 
@@ -37,9 +37,9 @@ class PackedLinear(nn.Module):
     def affine(self, x: Tensor, bias: Tensor | None) -> Tensor:
         if self.training or torch.is_grad_enabled() or self.arithmetic.plain:
             return self.arithmetic.affine(x, self.weight, bias)
-        key = self.weight.device, self.arithmetic.dtype(self.weight)
+        key = self.weight.device, self.arithmetic.inference_dtype(self.weight)
         if key not in self.packed:
-            self.packed = {key: prepare(self.weight.T, key[1])}
+            self.packed = {key: prepare_weight(self.weight, key[1])}
         return self.packed[key].multiply(x.flatten(0, -2), bias).view(*x.shape[:-1], -1).to(self.weight.dtype)
 
 
@@ -80,51 +80,58 @@ class Attention(NamedTuple):
 
 
 class Layer(NamedTuple):
-    own: Attention  # to the target so far
-    cross: Attention  # to the source
+    own: Attention  # to the source in an encoder, and to the target so far in a decoder
+    cross: Attention | None  # a decoder's, to the source
     feed_forward_norm: Step
     feed_forward: Step
 
 
 class Layout(NamedTuple):
-    """The parts of a decoder, whatever its family calls them."""
+    """The parts of an encoder or a decoder, whatever its family calls them."""
 
-    embed: Callable[[Tensor, Tensor], Tensor]  # tokens [N] and their positions [N] to vectors [N,D]
+    place: Callable[[Tensor, Tensor], Tensor]  # the first layer's input, from embeddings [N,D] and positions [N]
     layers: list[Layer]
     final_norm: Step
     norm_first: bool  # whether a sublayer normalises its input, or else its sum with the input
     heads: int
-    distance_bias: Callable[[int], Tensor] | None = None  # T to what each head adds for distances below T: [H,T]
+    position_bias: Callable[..., Tensor] | None = None  # T5's `compute_bias`: what each head adds, [1,H,queries,keys]
+
+    def before(self, norm: Step, x: Tensor) -> Tensor:
+        """A sublayer's input."""
+        return norm(x) if self.norm_first else x
+
+    def after(self, norm: Step, x: Tensor, change: Tensor) -> Tensor:
+        """``x`` after a sublayer whose output is ``change``, which is overwritten."""
+        return change.add_(x) if self.norm_first else norm(change.add_(x))
+
+    def feed_forward(self, layer: Layer, x: Tensor) -> Tensor:
+        return self.after(layer.feed_forward_norm, x, layer.feed_forward(self.before(layer.feed_forward_norm, x)))
 
 
-def layout_of(decoder: Any) -> Layout:
-    return _t5_layout(decoder) if decoder.config.model_type == "t5" else _bart_layout(decoder)
+def layout_of(stack: Any, is_decoder: bool) -> Layout:
+    return (_t5_layout if stack.config.model_type == "t5" else _bart_layout)(stack, is_decoder)
 
 
-def _t5_layout(decoder: Any) -> Layout:
+def _t5_layout(stack: Any, is_decoder: bool) -> Layout:
     def attention(norm: Step, part: Any) -> Attention:
         return Attention(norm, part.q, part.k, part.v, part.o, 1.0)
-
-    def distance_bias(length: int) -> Tensor:
-        last_query = decoder.block[0].layer[0].SelfAttention.compute_bias(1, length, past_seen_tokens=length - 1)
-        return last_query[0, :, 0].flip(1)
 
     layers = [
         Layer(
             attention(own.layer_norm, own.SelfAttention),
-            attention(cross.layer_norm, cross.EncDecAttention),
+            attention(cross[0].layer_norm, cross[0].EncDecAttention) if is_decoder else None,
             dense.layer_norm,
             dense.DenseReluDense,
         )
-        for own, cross, dense in (block.layer for block in decoder.block)
+        for own, *cross, dense in (block.layer for block in stack.block)
     ]
-    heads, table = decoder.config.num_heads, decoder.embed_tokens
-    return Layout(lambda tokens, _: table(tokens), layers, decoder.final_layer_norm, True, heads, distance_bias)
+    bias = stack.block[0].layer[0].SelfAttention.compute_bias
+    return Layout(lambda words, _: words, layers, stack.final_layer_norm, True, stack.config.num_heads, bias)
 
 
-def _bart_layout(decoder: Any) -> Layout:
+def _bart_layout(stack: Any, is_decoder: bool) -> Layout:
     """Marian, mBART and M2M-100 differ only in their embeddings and in where they normalise."""
-    kind, table = decoder.config.model_type, decoder.embed_positions
+    config, kind, table = stack.config, stack.config.model_type, stack.embed_positions
 
     def attention(norm: Step, part: Any) -> Attention:
         return Attention(norm, part.q_proj, part.k_proj, part.v_proj, part.out_proj, part.scaling)
@@ -132,25 +139,25 @@ def _bart_layout(decoder: Any) -> Layout:
     def feed_forward(layer: Any, x: Tensor) -> Tensor:
         return layer.fc2(layer.activation_fn(layer.fc1(x)))
 
-    def embed(tokens: Tensor, positions: Tensor) -> Tensor:
-        words = decoder.embed_tokens(tokens)  # scaled already, except by Marian
+    def place(words: Tensor, positions: Tensor) -> Tensor:
         if kind == "marian":
-            return words * decoder.embed_scale + table.weight[positions]
+            return words + table.weight[positions]
         if kind == "mbart":
-            return decoder.layernorm_embedding(words + table.weight[positions + table.offset])
+            return stack.layernorm_embedding(words + table.weight[positions + table.offset])
         return words + table.weights[positions + table.offset]
 
     layers = [
         Layer(
             attention(layer.self_attn_layer_norm, layer.self_attn),
-            attention(layer.encoder_attn_layer_norm, layer.encoder_attn),
+            attention(layer.encoder_attn_layer_norm, layer.encoder_attn) if is_decoder else None,
             layer.final_layer_norm,
             partial(feed_forward, layer),
         )
-        for layer in decoder.layers
+        for layer in stack.layers
     ]
-    final_norm = nn.Identity() if kind == "marian" else decoder.layer_norm
-    return Layout(embed, layers, final_norm, kind != "marian", decoder.config.decoder_attention_heads)
+    final_norm = nn.Identity() if kind == "marian" else stack.layer_norm
+    heads = config.decoder_attention_heads if is_decoder else config.encoder_attention_heads
+    return Layout(place, layers, final_norm, kind != "marian", heads)
 
 
 def checked_attention_layer(layer: int | None, config: Any) -> int:

@@ -21,7 +21,7 @@ from ctx_preprocessing.errors import InputError
 from .encoder import Encoder, Encoding
 from .fast import FastStepper, Tree, force
 from .languages import require_pair
-from .layers import PackedLinear, checked_attention_layer, layout_of, use_fast_layers
+from .layers import PackedLinear, checked_attention_layer, use_fast_layers
 from .origin import CLOSED, NO_ROW, TABLES, Origin, empty_model, new_rows
 from .t5 import ACTIVATIONS, T5
 from .tuning import Tokens, run_stack, tunes_fast
@@ -81,7 +81,7 @@ class Decoder(FairseqDecoder):
         return output.last_hidden_state, output.cross_attentions[self.attention_layer - 1].mean(dim=1)
 
     def tree(self, source: Encoding) -> Tree:
-        return Tree(layout_of(self.stack), self.attention_layer, source)
+        return Tree(self.stack, self.attention_layer, source)
 
     def output_bias(self) -> Tensor:
         assert self.output_projection.bias is not None

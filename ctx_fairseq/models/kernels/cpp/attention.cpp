@@ -17,6 +17,10 @@ template <int ROWS> void mix_rows(Floats alpha, const float* values, long first,
     });
 }
 
+template <class T> Array<T> group(Array<T> x, long number, long rows) {
+    return {x[number * rows], rows, x.columns, x.stride};
+}
+
 }  // namespace
 
 EXPORT void attend(int threads, Floats queries, Floats keys, Floats v, Array<bool> real, Floats alpha) {
@@ -51,6 +55,23 @@ EXPORT void mix(int threads, Floats alpha, Floats values, Array<bool> real, Floa
         for (; row + 8 <= end; row += 8) mix_rows<8>(alpha, values[sentence], first, last, out, row);
         for (; row + 4 <= end; row += 4) mix_rows<4>(alpha, values[sentence], first, last, out, row);
         for (; row < end; row++) mix_rows<1>(alpha, values[sentence], first, last, out, row);
+    });
+}
+
+EXPORT void attend_at(int threads, Floats queries, Floats keys, Floats v, Array<bool> real, Array<int64_t> sources,
+                      Floats alpha) {
+    long beam = queries.rows / sources.rows;
+    parallel(threads, sources.rows, [=](long i) {
+        long at = *sources[i];
+        attend(1, group(queries, i, beam), group(keys, at, 1), v, group(real, at, 1), group(alpha, i, beam));
+    });
+}
+
+EXPORT void mix_at(int threads, Floats alpha, Floats values, Array<bool> real, Array<int64_t> sources, Floats out) {
+    long beam = alpha.rows / sources.rows;
+    parallel(threads, sources.rows, [=](long i) {
+        long at = *sources[i];
+        mix(1, group(alpha, i, beam), group(values, at, 1), group(real, at, 1), group(out, i, beam));
     });
 }
 
