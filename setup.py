@@ -63,6 +63,7 @@ setup(
     package_data={
         "ctx_fairseq.experiment": ["profiles/*.toml"],
         "ctx_fairseq.analysis.quality": ["rules/*.json"],
+        "ctx_fairseq.analysis.discourse": ["*_rules/*.json"],
         "ctx_fairseq.reporting": ["static/*"],
     },
     include_package_data=False,

@@ -1,0 +1,1 @@
+"""Measures of the things that context decides."""
