@@ -59,7 +59,7 @@ class AddressRules:
         line = _SKIPPED.sub(".", line)
         found: dict[int, tuple[str, str]] = {}
         for form, target, needed, barred in self._markers:
-            if needed.search(source) and (words := list(target.finditer(line))) and not barred.search(source):
+            if (words := list(target.finditer(line))) and needed.search(source) and not barred.search(source):
                 found = {word.start(): (form, word[0]) for word in words} | found  # the first marker wins
         return [found[start] for start in sorted(found)]
 

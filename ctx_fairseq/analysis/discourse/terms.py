@@ -9,7 +9,7 @@ A set of lines is held as the bits of an integer, which makes these coefficients
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,6 +23,7 @@ REACH = 20  # how many lines back a term's last mention may be
 _BLOCK = 2000  # words are associated within blocks of at most this many lines, so time and memory grow linearly
 _MIN_LETTERS = 4
 _MIN_DICE = 0.1  # below this, a stem does not go with a term at all
+_MIN_SHARE = 0.2  # of the lines of a part of a compound, this share must have the term
 _NEARLY = 0.7  # a coefficient counts as about as good as the best from this share of it
 _LETTER = r"[^\s\x00-@\[-`{-\xbf\u2000-\u206f\u3000-\u303f\U0001f000-\U0001ffff]"  # \w would split words at vowel signs
 _WORD, _TOKEN = re.compile(f"{_LETTER}+"), re.compile(rf"{_LETTER}+|\S")
@@ -79,7 +80,7 @@ class Terms:
         counts = np.zeros((len(lines), 2), int)
         faults = []
         for block, chances in zip(self._blocks, self._chances, strict=True):
-            stems = {line: set(map(_stem, _words(lines[line]))) for line in block} if chances else {}
+            stems = {line: {_stem(word): word for word in _words(lines[line])} for line in block} if chances else {}
             found_on = _lines_with(stems.values())
             for chance in chances:
                 line, earlier = chance.now.line, chance.before.line
@@ -134,32 +135,34 @@ class Terms:
         return found
 
 
-def _is_kept(chance: _Chance, stems: set[str], earlier_stems: set[str], found_on: dict[str, int]) -> bool:
-    """Whether two output lines, given as their stems, translate the term alike."""
+def _is_kept(chance: _Chance, stems: dict[str, str], earlier_stems: dict[str, str], found_on: dict[str, int]) -> bool:
+    """Whether two output lines, given as their words by stem, translate the term alike."""
     if all(_stem(chance.now.word) in " ".join(line) for line in (stems, earlier_stems)):
         return True
-    for stem in stems & earlier_stems:
+    for stem in stems.keys() & earlier_stems:
         dice = _dice(chance.found_on, found_on[stem])
         if dice >= _MIN_DICE and all(dice >= _NEARLY * _dice(rival, found_on[stem]) for rival in chance.rivals):
             return True
     # In a compound the translation is only a part of a word, on one of the lines or on both.
-    for own, other in ((stems - earlier_stems, earlier_stems), (earlier_stems - stems, stems)):
-        dices = {stem: _dice(chance.found_on, found_on[stem]) for stem in own}
+    for own, other in ((stems, earlier_stems), (earlier_stems, stems)):
+        dices = {stem: _dice(chance.found_on, found_on[stem]) for stem in own.keys() - other}
         least = _NEARLY * max(dices.values(), default=0)
-        if any(_are_related(stem, part) for stem in own if dices[stem] >= least for part in other):
-            return True
+        others = [(part, _folded(word)) for part, word in other.items() if _goes_with(chance.found_on, found_on[part])]
+        for stem in (stem for stem, dice in dices.items() if dice >= least):
+            folded = _folded(own[stem])
+            if any(_are_related(stem, word) or _are_related(part, folded) for part, word in others):
+                return True
     return False
 
 
-def _are_related(stem: str, other: str) -> bool:
-    """Whether one stem starts or ends the other, or both start or end with the same six letters."""
-    short, long = sorted((stem, other), key=len)
-    if len(short) < _MIN_LETTERS:
-        return len(short) == 3 and long == f"{short}e"  # Tür and Türen
-    return long.startswith(short[:6]) or long.endswith(short[-6:])
+def _are_related(stem: str, word: str) -> bool:
+    """Whether ``stem`` starts ``word``, or ends it but for an inflection. Six letters of a longer stem are enough."""
+    if len(stem) < _MIN_LETTERS:  # Tür and Türen, Zug and Panzerzug
+        return len(stem) == 3 and word.removesuffix("en").endswith(stem)
+    return word.startswith(stem[:6]) or stem[-6:] in word[-min(6, len(stem)) - 3 :]
 
 
-def _likeliest(chance: _Chance, mention: _Mention, line: str, other: set[str], found_on: dict[str, int]) -> str:
+def _likeliest(chance: _Chance, mention: _Mention, line: str, other: Container[str], found_on: dict[str, int]) -> str:
     """A guess at the word of ``line`` that translates the term. ``other`` holds the stems of the other line."""
     words = _words(line)
 
@@ -175,7 +178,12 @@ def _dice(lines: int, others: int) -> float:
     return 2 * (lines & others).bit_count() / (lines.bit_count() + others.bit_count())
 
 
-def _lines_with(lines: Iterable[set[str]]) -> dict[str, int]:
+def _goes_with(term_lines: int, stem_lines: int) -> bool:
+    """Whether a fair share of a stem's lines have the term, which rules out function words."""
+    return (term_lines & stem_lines).bit_count() >= _MIN_SHARE * stem_lines.bit_count()
+
+
+def _lines_with(lines: Iterable[Iterable[str]]) -> dict[str, int]:
     """For each stem, the set of lines that have it."""
     found: dict[str, int] = defaultdict(int)
     for number, stems in enumerate(lines):
@@ -198,5 +206,10 @@ def _singular(word: str) -> str:
 
 @lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
-    """In lower case, without the commonest accents and endings of the European languages."""
-    return _ENDING.sub("", word.casefold().translate(_UNACCENTED), count=1)
+    """A word without the commonest endings of the European languages."""
+    return _ENDING.sub("", _folded(word), count=1)
+
+
+def _folded(word: str) -> str:
+    """In lower case, and without the accents that inflection changes."""
+    return word.casefold().translate(_UNACCENTED)
