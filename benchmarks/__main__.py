@@ -14,6 +14,8 @@ BENCHMARKS = {
     "decode": "beam search beside the same peers, and the cost of the penalties and the attention dump",
     "prepare": "prepare beside the usual tools, and on ten times the text",
     "startup": "from launch to the first batch on a large corpus",
+    "launch": "three lines through translate, as a whole process, beside importing torch",
+    "recipe": "a whole `run`, beside its training and searching alone",
     "documents": "reading and translating long documents",
     "films": "ctx_lstm with its own target context, beside the same model without context",
     "analysis": "analyze on a large dump, and the report's opening time",
