@@ -138,9 +138,10 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
-        if was_enabled:
-            gc.freeze()  # with the next line, this moves the new objects straight to the oldest generation
+        if was_enabled and gc.get_count()[0] > 10_000:  # move all the new objects straight to the oldest generation
+            gc.freeze()
             gc.unfreeze()
+        if was_enabled:
             gc.enable()
 
 
