@@ -1,10 +1,12 @@
 import functools
+import gc
 import json
 import os
 from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 
 from ctx_fairseq import Translator
 from ctx_fairseq.cli import main
@@ -27,6 +29,7 @@ SYSTEMS = {
 torch.set_num_threads(1)
 torch.backends.cudnn.allow_tf32 = False
 quick_hydra.install()
+gc.set_threshold(20_000)  # with torch and transformers loaded, each full collection takes half a second
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -87,8 +90,19 @@ def word_data(prepare_corpus, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def checkpoint(data, tmp_path_factory):
-    """The checkpoint of one of the SYSTEMS, trained when it is first asked for."""
-    return functools.cache(lambda name: train(data, tmp_path_factory.mktemp("model"), *SYSTEMS[name]))
+    """The checkpoint of one of the SYSTEMS, trained when it is first asked for. Parallel workers share them."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def trained(name):
+        folder, done = shared / f"system-{name}", shared / f"system-{name}.done"
+        with FileLock(shared / f"system-{name}.lock"):
+            if not done.exists():
+                train(data, folder, *SYSTEMS[name])
+                done.touch()
+        return folder / "checkpoint_last.pt"
+
+    return trained
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import ctx_fairseq
-from support.processes import ROOT, run
+from support.processes import ROOT
+from support.programs import run_script
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -20,8 +21,7 @@ def code(text, language):
 
 
 def test_the_tutorial_ends_in_its_verdict_and_the_python_example_reads_its_files():
-    Path("tutorial.sh").write_text(code(page("tutorial.md").split("## Your own corpus")[0], "sh"))
-    printed = run("bash -euo pipefail tutorial.sh").stdout
+    printed = run_script(code(page("tutorial.md").split("## Your own corpus")[0], "sh"))
     assert "Where are the children?\nDo you see them?\n" in printed
     assert "and context is the reason" in printed and "<html" in Path("report.html").read_text(encoding="utf-8")
     exec(code(page("python.md"), "python"), {})

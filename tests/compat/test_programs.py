@@ -24,6 +24,8 @@ dataset: {batch_size: 8, num_workers: 0}
 IN_TURN = """
 import shlex, sys
 from fairseq_cli.train import cli_main
+from support import quick_hydra
+quick_hydra.install()
 for flags in sys.argv[1:]:
     sys.argv[1:] = shlex.split(flags)
     cli_main()

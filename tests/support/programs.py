@@ -4,7 +4,9 @@ import contextlib
 import importlib
 import io
 import logging
+import os
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 from unittest import mock
@@ -51,6 +53,34 @@ def ours(line):
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         assert cli.main(shlex.split(line)) == 0
     return printed.getvalue()
+
+
+# Each program writes its arguments and its input to files, asks this process to run it, and shows what that printed.
+_FORWARDING = """
+forward() { printf '%s\\0' "$@" > .arguments; cat > .input; echo >&$ASK; read -u $ANSWER; cat .output; }
+ctx-fairseq() { forward ctx-fairseq "$@"; }
+fairseq-train() { forward train "$@"; }
+"""
+
+
+def run_script(script):
+    """Run a bash script and give what it printed. Its ``ctx-fairseq`` and ``fairseq-train`` run in this process."""
+    (asked, ask), (answered, answer) = os.pipe(), os.pipe()
+    command = ["bash", "-euo", "pipefail", "-c", f"ASK={ask} ANSWER={answered}{_FORWARDING}exec > .printed\n{script}"]
+    with (
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=(ask, answered)) as shell,
+        open(asked) as questions,
+        open(answer, "w", buffering=1) as answers,
+    ):
+        os.close(ask), os.close(answered)
+        for _ in questions:
+            program, *flags = Path(".arguments").read_text("utf-8").split("\0")[:-1]
+            with open(".input", encoding="utf-8") as given, mock.patch("sys.stdin", given):
+                printed = fairseq(shlex.join([program, *flags])) if program == "train" else ours(shlex.join(flags))
+            Path(".output").write_text(printed, "utf-8")
+            answers.write("\n")
+    assert shell.returncode == 0
+    return Path(".printed").read_text("utf-8")
 
 
 def training_flags(data, folder, flags, updates):

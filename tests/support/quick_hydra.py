@@ -1,6 +1,6 @@
 """hydra and omegaconf take two seconds over fairseq's configuration, which would be most of the tests' time.
 
-`install` gives them shortcuts with the same results. The tests that start programs as processes use them as they are.
+`install` gives them shortcuts with the same results. fairseq's installed programs, as tests start them, have none.
 """
 
 import copy
