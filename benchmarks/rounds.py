@@ -1,6 +1,8 @@
 """Timing in rounds. The systems take turns, so that a slow spell of the machine falls on both sides of a ratio."""
 
+import logging
 import multiprocessing
+import pickle
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -26,12 +28,15 @@ def in_own_process(make_job: Callable[..., Callable[[], float]], *arguments: Any
     Our training changes how its process allocates memory, and a peer has to run as its own users run it.
     """
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    pool.submit(_make_job, make_job, *arguments).result()
+    # Pickled here: if the pool's thread copied tensors, it would start a second OpenMP team, which slows the first.
+    pool.submit(_make_job, pickle.dumps((make_job, arguments))).result()
     return lambda: pool.submit(_run_job).result()
 
 
-def _make_job(make_job: Callable[..., Callable[[], float]], *arguments: Any) -> None:
+def _make_job(pickled: bytes) -> None:
     global _job
+    logging.disable(logging.INFO)
+    make_job, arguments = pickle.loads(pickled)
     _job = make_job(*arguments)
 
 

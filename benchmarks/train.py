@@ -1,7 +1,6 @@
 """Training speed: whole updates by fairseq's Trainer, on the same batches for every system."""
 
 import argparse
-import logging
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -118,7 +117,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _fairseq_timer(data: Path, batches: list[np.ndarray], args: argparse.Namespace) -> Callable[[], float]:
-    logging.disable(logging.INFO)
     set_up_process(args)
     peer = Training(FAIRSEQ, data, args)
     return peer.timer(peer.samples("train", batches))
