@@ -36,7 +36,7 @@ class Stepper(Protocol):
         """
 
     def step(self, tokens: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Read tokens [B,K]. Returns the next token's logits [B,K,V] and the attention [B,K,S]."""
+        """Read tokens [B,K]. Returns the next logits [B,K,V], valid until the next step, and attention [B,K,S]."""
 
     def reorder(self, sentences: Tensor | None, beams: Tensor) -> None:
         """Keep ``sentences`` [B'] (None: all). Hypothesis k of sentence b continues its old hypothesis beams[b,k]."""

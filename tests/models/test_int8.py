@@ -1,4 +1,4 @@
-"""Products with 8-bit weights against the same rounding in torch."""
+"""Products with 8-bit weights against torch."""
 
 import pytest
 import torch
@@ -9,7 +9,7 @@ from ctx_fairseq.models.kernels.int8 import quantised, rounded
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (13, 7, 33), (25, 1101, 70), (300, 513, 17), (0, 3, 2)])
-def test_only_the_weights_lose_precision(backend, monkeypatch, shape):
+def test_products_are_within_the_rounding_of_their_operands(backend, monkeypatch, shape):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     (rows, depth, columns), _ = shape, torch.manual_seed(0)
     x, bias = torch.randn(rows, depth), torch.randn(columns)
@@ -17,15 +17,16 @@ def test_only_the_weights_lose_precision(backend, monkeypatch, shape):
     noisy = weight + 0.007 * torch.rand_like(weight).index_fill(1, torch.tensor(0), 0)
     matrix, total = quantised(noisy), torch.ones(rows, columns)
     assert_close(rounded(noisy, 127), weight)
-    assert_close(matrix.multiply(x, bias), x @ weight.T + bias, atol=4e-4 * depth**0.5 + 4e-5 * depth, rtol=0)
+    error = matrix.multiply(x, bias) - bias - x @ weight.T
+    assert error.norm() <= 0.04 * (x @ weight.T).norm() and not error.abs().gt(0.25 * depth**0.5).any()
     assert_close(matrix.multiply(x, total, total), matrix.multiply(x) + 1, atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize("depth", [512, 16384])
-def test_the_largest_values_neither_saturate_nor_overflow(backend, depth):
-    signs = torch.tensor([[1.0], [-1.0], [0.0]])
-    found = quantised(signs.expand(3, depth)).multiply(signs.expand(3, depth))
-    assert_close(found, depth * signs * signs.T, atol=0, rtol=1e-5)
+@pytest.mark.parametrize("filled", [1, 2, 4, 17, 32])
+def test_rows_that_point_the_same_way_neither_saturate_nor_overflow(backend, filled):
+    order = torch.arange(32).view(2, 16).T.flatten()  # so that both halves of a pair are at their largest
+    rows = torch.tensor([[1.0], [-1.0], [0.0]]) * torch.zeros(32).index_fill(0, order[:filled], 1).repeat(40)
+    assert_close(quantised(rows).multiply(rows), rows @ rows.T, atol=0, rtol=0.07)
 
 
 def test_a_row_does_not_depend_on_the_others(backend):

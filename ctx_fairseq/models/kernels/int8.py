@@ -1,6 +1,7 @@
-"""Matrix products with weights rounded to 8 bits, for ``--precision int8``.
+"""Matrix products in 8 bits, for ``--precision int8``.
 
-Each row of a weight and each row of an input has a scale of its own, so no result depends on the rest of its batch.
+Each row of a weight, and each run of 32 values in a row of inputs, has a scale of its own, so no result depends on the
+rest of its batch. torch has deprecated its quantised tensors, and its oneDNN product was slower on AVX2.
 """
 
 import torch
@@ -9,10 +10,12 @@ from torch import Tensor
 from . import native
 from .products import Matrix, prepare
 
+_RUN = 32  # as in cpp/int8.cpp
+
 
 def quantised(weight: Tensor) -> Matrix:
     """Get ``weight`` [N,K] ready for products x @ weight.T."""
-    if native.serves(weight) and hasattr(native.library, "multiply_int8"):
+    if native.serves(weight) and hasattr(native.library, "multiply_in_int8"):
         return Int8Matrix(weight)
     return prepare(rounded(weight, 127).T, torch.float32)  # the twin, which leaves the inputs as they are
 
@@ -24,15 +27,17 @@ def rounded(rows: Tensor, limit: int) -> Tensor:
 
 
 class Int8Matrix:
-    """Multiplies with cpp/int8.cpp, which rounds the inputs to as many of 16 bits as a 32-bit sum has room for."""
+    """Multiplies with cpp/int8.cpp, which explains the layout and why nothing overflows."""
 
     def __init__(self, weight: Tensor) -> None:
         assert native.library is not None
-        (self.columns, self.depth), panel = weight.shape, native.library.panel_width()
-        self.limit = min((2**31 - 1) // (127 * self.depth), 2**15 - 1)
-        self.packed = torch.zeros(-(-self.columns // panel), -(-self.depth // 4), panel, dtype=torch.float32)
-        self.scales = torch.empty(self.columns, dtype=torch.float32)
-        native.call("pack_int8", weight.float().contiguous(), self.packed, self.scales)
+        (self.columns, self.depth), panel = weight.shape, 2 * native.library.panel_width()
+        panels, runs = -(-self.columns // panel), -(-self.depth // _RUN)
+        self.packed = torch.zeros(panels, runs, _RUN + 2, panel, dtype=torch.int8).view(torch.float32)
+        self.scales, squares = self.packed.new_empty(self.columns), self.packed.new_zeros(panels, runs)
+        native.call("pack_weights_int8", weight.float().contiguous(), self.packed, self.scales, squares)
+        # Rounding moves each input by at most a half, and so adds at most √32 / 2 < 3 to a run's length.
+        self.lengths = (2**15 - 1) / squares.amax(dim=0).clamp_(min=1).sqrt_() - 3
 
     def multiply(self, x: Tensor, add: Tensor | None = None, out: Tensor | None = None) -> Tensor:
         shape = x.size(0), self.columns
@@ -42,5 +47,5 @@ class Int8Matrix:
             raise ValueError(f"{list(x.shape)} times {[self.depth, self.columns]} is not {list(out.shape)}")
         if add is not None and add is not out:
             add = add.float().expand(shape)
-        native.call("multiply_int8", x.float().contiguous(), self.limit, self.packed, self.scales, add, out)
+        native.call("multiply_in_int8", x.float().contiguous(), self.lengths, self.packed, self.scales, add, out)
         return out

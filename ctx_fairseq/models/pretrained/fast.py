@@ -6,9 +6,10 @@ through the list of its ancestors. So reordering a beam copies no state, and a s
 of the source's keys and values.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,7 +18,7 @@ from ctx_fairseq.models.kernels.operations import attend_heads
 from ctx_fairseq.models.trie import Trie
 
 from .encoder import Encoding
-from .layers import Attention, Step, layout_of
+from .layers import Attention, layout_of
 
 
 class Tree:
@@ -58,7 +59,7 @@ class Tree:
     def _appended(self, table: Tensor, rows: Tensor) -> Tensor:
         end = self.size + len(rows)
         if end > len(table):
-            old, table = table, table.new_empty(4 * end if self.size else end, table.size(1))
+            old, table = table, _large(table, 4 * end if self.size else end)
             table[: self.size] = old[: self.size]
         table[self.size : end] = rows
         return table
@@ -76,6 +77,13 @@ class Tree:
         mixed = torch.empty_like(queries)
         attend_heads(queries, keys.float(), values.float(), nodes, self.layout.heads, part.scale, bias, mixed, weights)
         return part.output(mixed.to(x.dtype))
+
+
+def _large(like: Tensor, rows: int) -> Tensor:
+    """An empty table with the columns of ``like``. numpy asks for huge pages, which are much quicker to fill."""
+    if like.is_cpu and like.dtype == torch.float32:
+        return torch.from_numpy(np.empty((rows, like.size(1)), dtype=np.float32))
+    return like.new_empty(rows, like.size(1))
 
 
 def force(tree: Tree, tokens: Tensor, source: Encoding) -> tuple[Tensor, Tensor, Tensor]:
@@ -96,9 +104,10 @@ def _lineage(trie: Trie, rows: Tensor, positions: Tensor) -> Tensor:
 class FastStepper:
     """A `Stepper` whose hypotheses are paths in a `Tree`. The model's own ``start`` takes the place of ``</s>``."""
 
-    def __init__(self, tree: Tree, source: Encoding, start: list[int], output_layer: Step) -> None:
+    def __init__(self, tree: Tree, source: Encoding, start: list[int], output_layer: Callable[..., Tensor]) -> None:
         self.tree, self.source, self.start, self.output_layer = tree, source, start, output_layer
         self.lineage = source.sentences.new_empty(len(source.sentences), 1, 0)  # [B,K,steps], as for `Tree.grow`
+        self.logits: Tensor | None = None  # each step writes over the last one's
 
     @torch.no_grad()
     def read(self, tokens: Tensor) -> Tensor:
@@ -117,7 +126,10 @@ class FastStepper:
         self.lineage = torch.cat([nodes, self.lineage], dim=2)
         sentences = self.source.sentences.repeat_interleave(tokens.size(1))
         states, attention = self.tree.grow(self._own(tokens).flatten(), self.lineage.flatten(0, 1), sentences)
-        logits = self.output_layer(states).float()
+        if self.logits is not None and len(self.logits) < len(states):
+            self.logits = _large(self.logits, len(states))
+        logits = self.output_layer(states, None if self.logits is None else self.logits[: len(states)]).float()
+        self.logits = logits if self.logits is None else self.logits
         return logits.unflatten(0, tokens.shape), self.source.aligned(attention.unflatten(0, tokens.shape))
 
     def _own(self, tokens: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ctx_fairseq.models.arithmetic import Arithmetic, prepare_weight
 from ctx_fairseq.models.kernels.products import Matrix
-from ctx_fairseq.models.kernels.transformer import Dropout
+from ctx_fairseq.models.kernels.transformer import Dropout, RMSNorm
 from ctx_preprocessing.errors import InputError
 
 from .sparse import SparseFeedForward
@@ -24,6 +24,7 @@ class PackedLinear(nn.Module):
         super().__init__()
         self.weight, self.bias, self.arithmetic = weight, bias, arithmetic
         self.packed: dict[tuple[torch.device, torch.dtype], Matrix] = {}
+        self.transposed: Tensor | None = None  # the layout that `SparseFeedForward` keeps here
         self.register_load_state_dict_post_hook(_forget_packed)
 
     def train(self, mode: bool = True) -> "PackedLinear":
@@ -34,17 +35,18 @@ class PackedLinear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return self.affine(x, self.bias)
 
-    def affine(self, x: Tensor, bias: Tensor | None) -> Tensor:
+    def affine(self, x: Tensor, bias: Tensor | None, out: Tensor | None = None) -> Tensor:
+        """``out`` is fp32 memory of the result's size, which may be used for it."""
         if self.training or torch.is_grad_enabled() or self.arithmetic.plain:
             return self.arithmetic.affine(x, self.weight, bias)
         key = self.weight.device, self.arithmetic.inference_dtype(self.weight)
         if key not in self.packed:
             self.packed = {key: prepare_weight(self.weight, key[1])}
-        return self.packed[key].multiply(x.flatten(0, -2), bias).view(*x.shape[:-1], -1).to(self.weight.dtype)
+        return self.packed[key].multiply(x.flatten(0, -2), bias, out).view(*x.shape[:-1], -1).to(self.weight.dtype)
 
 
 def _forget_packed(layer: PackedLinear, *_: Any) -> None:
-    layer.packed = {}
+    layer.packed, layer.transposed = {}, None
 
 
 class QuickDropout(nn.Dropout):
@@ -113,14 +115,19 @@ def layout_of(stack: Any, is_decoder: bool) -> Layout:
 
 
 def _t5_layout(stack: Any, is_decoder: bool) -> Layout:
+    def fused(norm: Any) -> Step:
+        if not norm.weight.is_cpu or norm.weight.dtype != torch.float32:
+            return norm
+        return lambda x: RMSNorm.apply(x, norm.weight, norm.variance_epsilon)
+
     def attention(norm: Step, part: Any) -> Attention:
-        return Attention(norm, part.q, part.k, part.v, part.o, 1.0)
+        return Attention(fused(norm), part.q, part.k, part.v, part.o, 1.0)
 
     layers = [
         Layer(
             attention(own.layer_norm, own.SelfAttention),
             attention(cross[0].layer_norm, cross[0].EncDecAttention) if is_decoder else None,
-            dense.layer_norm,
+            fused(dense.layer_norm),
             dense.DenseReluDense,
         )
         for own, *cross, dense in (block.layer for block in stack.block)

@@ -87,8 +87,8 @@ class Decoder(FairseqDecoder):
         assert self.output_projection.bias is not None
         return self.closed + self.output_projection.bias
 
-    def output_layer(self, features: Tensor) -> Tensor:
-        return self.output_projection.affine(features * self.scale, self.output_bias())
+    def output_layer(self, features: Tensor, out: Tensor | None = None) -> Tensor:
+        return self.output_projection.affine(features * self.scale, self.output_bias(), out)
 
     def max_positions(self) -> int:
         return self.limit

@@ -1,4 +1,4 @@
-"""T5's feed-forward layer for training on a CPU. Its plain twin is in ``t5.py``.
+"""T5's feed-forward layer on a CPU. Its plain twin is in ``t5.py``.
 
 In t5-small, about 4% of the ReLU's outputs are not zero. Of the layer's six matrix products, forward and
 backward, five need only those. Leaving out the zeros changes no result.
@@ -24,8 +24,13 @@ class SparseFeedForward(nn.Module):
         self.arithmetic = arithmetic
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.arithmetic.plain or not (torch.is_grad_enabled() and x.is_cpu and x.dtype == torch.float32):
+        if self.arithmetic.plain or not (x.is_cpu and x.dtype == torch.float32):
             return self.wo(self.dropout(self.act(self.wi(x))))
+        if not (self.training or torch.is_grad_enabled()):
+            if self.wo.transposed is None:
+                self.wo.transposed = _transposed(self.wo.weight)
+            active = _Active(self.wi(x.flatten(0, -2)))
+            return active.multiply(active.values, self.wo.transposed).view(x.shape)
         dtype = self.arithmetic.dtype(self.wi.weight)
         return _FeedForward.apply(x.flatten(0, -2), self.wi.weight, self.wo.weight, self.dropout, dtype).view(x.shape)
 
