@@ -74,7 +74,7 @@ setup(
         "scipy>=1.10",
         "msgspec>=0.18",
         "langcodes>=3.5",
-        "sacrebleu>=2.4,<3",  # analysis/quality/table1_scores.py calls two of its private methods
+        "sacrebleu>=2.4,<3",  # analysis/quality/metrics.py calls one of its private methods
         "sacremoses>=0.1.1",
         "subword-nmt>=0.3.8",
         "sentencepiece>=0.2",
@@ -85,6 +85,9 @@ setup(
         "tomli; python_version < '3.11'",  # msgspec reads TOML with it
         "regex>=2023.6.3",
         "anyascii",
+        "babel",  # the languages' names, for a prompt
+        "openai>=1.45",
+        "sentence-splitter>=1.4",  # ctxpro's published rule rests on this one
         "tqdm",
         "webencodings",
     ],

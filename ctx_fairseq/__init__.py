@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from ctx_fairseq.experiment.marking import focus
     from ctx_fairseq.plugin.model_files import average, export_model, import_model
     from ctx_fairseq.reporting.page import report
+    from ctx_fairseq.systems.audit import audit
     from ctx_fairseq.systems.evaluate import evaluate
+    from ctx_fairseq.systems.load import load_system
     from ctx_fairseq.systems.translator import Translator
     from ctx_preprocessing.documents import Documents
     from ctx_preprocessing.errors import InputError
@@ -40,6 +42,7 @@ _PUBLIC = {
     "Translator": ".systems.translator",
     "Window": ".data.windows",
     "attention": ".analysis.attention.tables2_3_5_6_7_word_attention",
+    "audit": ".systems.audit",
     "average": ".plugin.model_files",
     "contrastive": ".analysis.context_use.contrastive",
     "cxmi": ".analysis.context_use.cxmi",
@@ -48,6 +51,7 @@ _PUBLIC = {
     "focus": ".experiment.marking",
     "heatmap": ".analysis.attention.figures3_6_heatmaps",
     "import_model": ".plugin.model_files",
+    "load_system": ".systems.load",
     "prepare": ".data.preparation",
     "read_dump": ".data.dump",
     "report": ".reporting.page",

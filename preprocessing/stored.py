@@ -12,7 +12,7 @@ from .files import StrPath, read_lines
 # The version that this release writes of each stored format. It reads that version and all earlier ones.
 _NEWEST = {
     **dict.fromkeys(("document index", "marks", "origin", "run record", "download record"), 1),
-    **dict.fromkeys(("address rules", "term rules"), 1),
+    **dict.fromkeys(("address rules", "term rules", "audit"), 1),
     **dict.fromkeys(("checkpoint", "lexicon", "tokenization", "folder", "dump", "cxmi", "pronoun rules"), 2),
 }
 

@@ -1,50 +1,53 @@
-"""The answer in words: which system is better, and whether context is the reason.
+"""The answer in words: what is better and by how much, in two parts, and whether context is the reason.
 
-Context counts as the reason for a gain when three things hold: the system beats the baseline, it translates worse with
-another document's context, and true context makes the reference likelier than both no context and wrong context do.
-A system is not compared with a baseline that had other training, and single runs are compared only as outputs.
+The parts are overall quality, and the things that context decides, such as pronouns. A system uses its context if its
+output is better with the true context than both without any and with another document's. Probabilities are reported
+beside that, and no answer needs them. Single runs are compared only as outputs, never as methods.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any
 
+from .comparisons import CXMI, Answer, Comparison
+from .context_use.controls import CONTROLS
 from .quality.budgets import TOLERANCE, Budget
-from .quality.controls import ContrastiveAccuracy, ScoreDifference
-from .significance import ALPHA, Difference, above_chance, difference
+from .significance import Difference
 from .tabular import Table, p_text, printable, to_html
 
-# "no" means that the data rule out an effect that matters. "not shown" means that they leave it open.
-Answer = Literal["yes", "no", "not shown", "not measured"]
-
-NEGLIGIBLE_POINTS = 0.1  # of chrF3, BLEU or accuracy
-NEGLIGIBLE_NATS = 0.001
-FEW_UNITS = 50  # resampling fewer understates the variance
+HEADING = "Verdict (95% intervals in brackets)"
+PARTS = {"quality": "Overall quality", "discourse": "What context decides"}
+_FALLBACK = "lacked the break between the units, so they fell back to a translation without context; train it longer"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What is known about one system. None stands for what was not measured."""
+    """What is known about one system besides its comparisons."""
 
     name: str
     runs: int
-    chrf3: float
-    gain: ScoreDifference | None = None  # over the baseline
-    loss: ScoreDifference | None = None  # with shuffled context
-    cxmi: Mapping[str, Difference] | None = None  # against the controls "none" and "shuffled"
+    is_trained_here: bool = False  # it comes with a dump or a checkpoint, so other seeds can be trained
+    controls: Mapping[str, str] = field(default_factory=dict)  # by "none" and "shuffled"; the baseline may be "none"
     reads_context: bool = True  # False if its dump shows that it has none
-    cxmi_runs: int = 0  # how many of the runs ``cxmi`` is the mean of
+    same_without_context: int = 0  # the lines with context, if its output on all of them is that without context
+    is_mostly_empty: bool = False  # of its output, or of a control's
+    cxmi_runs: int = 0
     fallen_back: int = 0  # runs in which every output fell back to a translation without context
-    unequal: tuple[Budget, Budget] | None = None  # its training and the baseline's, if they differ; then no ``gain``
+    unequal: tuple[Budget, Budget] | None = None  # its training and the baseline's, if they differ
+
+    @property
+    def subject(self) -> str:
+        return "The system" if self.name == "true" else self.name
 
 
 @dataclass(frozen=True)
 class Finding:
-    key: Literal["better", "shuffled", "cxmi", "contrastive"]
+    key: str  # "better" (overall quality), "discourse", "context", "cxmi" or "contrastive"
     question: str
     answer: Answer
     evidence: str
     figures: Mapping[str, Difference] = field(default_factory=dict)
+    items_needed: int | None = None  # to settle a "not shown"
 
     def __str__(self) -> str:
         return f"{self.question} {self.answer.capitalize()}. {self.evidence}"
@@ -53,8 +56,8 @@ class Finding:
 @dataclass(frozen=True)
 class SystemVerdict:
     name: str
-    better: Answer
-    context_helps: Answer  # by the two controls
+    better: Answer  # than the baseline: in one part, and not worse in the other
+    context_helps: Answer  # against its two controls
     context_is_reason: Answer | None  # for the gain over the baseline, if there is one
     conclusion: str
     findings: list[Finding]
@@ -62,8 +65,9 @@ class SystemVerdict:
 
 @dataclass(frozen=True)
 class Verdict:
-    summary: list[str]
+    summary: list[str]  # a sentence or two for each part and system, and then the caveats
     systems: list[SystemVerdict]
+    uses_context: Answer | None  # whether any system does; None if none has controls
 
     @property
     def sentences(self) -> list[str]:
@@ -71,258 +75,313 @@ class Verdict:
         return [*self.summary, *details]
 
     def __str__(self) -> str:
-        lines = ["Verdict", *self.summary]
-        for system in self.systems:
-            lines += ["", system.conclusion, *(f"- {finding}" for finding in system.findings)]
-        return "\n".join(map(printable, lines)) + "\n"
+        return "\n".join(map(printable, [HEADING, *self.summary])) + "\n"
 
     def table(self) -> Table:
         columns = [("system", ""), ("question", ""), ("answer", ""), ("evidence", "")]
-        table = Table(("verdict",), "Verdict", columns, [], list(self.summary))
+        table = Table(("verdict",), HEADING, columns, [], list(self.summary))
         for system in self.systems:
             table.rows.extend([system.name, f.question, f.answer, f.evidence] for f in system.findings)
             table.rows.append([system.name, "Conclusion", None, system.conclusion])
         return table
 
     def to_json(self) -> dict[str, Any]:
-        return {"sentences": self.sentences, **asdict(self)}
+        data = {"text": " ".join(self.summary), "sentences": self.sentences, **asdict(self)}
+        needed = [f.items_needed for system in self.systems for f in system.findings if f.key == "context"]
+        if self.uses_context == "not shown" and any(needed):
+            data["items_needed"] = min(filter(None, needed))
+        return {key: value for key, value in data.items() if value is not None}
 
     def _repr_html_(self) -> str:
         return to_html([self.table()])
 
 
-def reach_verdict(systems: Sequence[Evidence], contrastive: Mapping[str, ContrastiveAccuracy], units: int) -> Verdict:
-    """The first system is the baseline. It gets a verdict of its own only if it comes with a control."""
-    baseline, *others = systems
-    judged = systems if baseline.loss or baseline.cxmi or not others and contrastive else others
-    verdicts = [_judge(system, baseline, contrastive) for system in judged]
-    summary = _summary(systems, {v.name: v.better for v in verdicts})
-    if verdicts and units < FEW_UNITS:
-        summary.append(
-            f"The test set is too small to trust these tests: it has {units} of the {FEW_UNITS} lines needed."
-        )
-    return Verdict(summary, verdicts)
+def reach_verdict(systems: Sequence[Evidence], comparisons: Sequence[Comparison]) -> Verdict:
+    """The first system is the baseline."""
+    judges = [_Judge(one, systems[0], [c for c in comparisons if c.system == one.name]) for one in systems]
+    judges = [judge for judge in judges if judge.system is not systems[0] or judge.tests or judge.system.controls]
+    verdicts = [judge.verdict() for judge in judges]
+    compared = [judge for judge in judges if judge.system is not systems[0] and not judge.system.unequal]
+    summary = [text for part in PARTS for text in _part_summary(compared, part)]
+    for judge, verdict in zip(judges, verdicts, strict=True):
+        summary += [f"Reason: {verdict.conclusion}"] * (verdict.context_is_reason not in (None, "not measured"))
+        for finding in verdict.findings:
+            if finding.key == "context" and (judge.system.controls or judge.system.fallen_back):
+                summary.append(f"Use of context: {finding.answer}. {finding.evidence}")
+                summary += [f"{PARTS[part]}: {judge.against_controls(part)}" for part in PARTS if not systems[1:]]
+            elif finding.key in ("cxmi", "contrastive"):
+                summary.append(f"Probabilities: {finding.evidence}")
+    answers = {verdict.context_helps for judge, verdict in zip(judges, verdicts, strict=True) if judge.system.controls}
+    order: tuple[Answer, ...] = ("yes", "not shown", "no")
+    return Verdict([*summary, *_caveats(systems, verdicts)], verdicts, next((a for a in order if a in answers), None))
 
 
-def _summary(systems: Sequence[Evidence], better: Mapping[str, Answer]) -> list[str]:
+def _part_summary(judges: Sequence["_Judge"], part: str) -> list[str]:
+    """A sentence for one system. Several get a line each, and those that do not differ from the baseline share one."""
+    tests = {judge: found for judge in judges if (found := judge.of("baseline", part))}
+    if not tests:
+        return [f"{PARTS[part]}: not measured. {_NEEDS[part]}"] * bool(judges)
+    if len(tests) == 1:
+        return [f"{PARTS[part]}: {judge.part(part).evidence}" for judge in tests]
+    baseline, are_outputs = judges[0].baseline, all(judge.system.runs == 1 for judge in judges)
+    against = f"of these outputs against that of {baseline.name}" if are_outputs else f"against {baseline.name}"
+    lines, alike = [f"{PARTS[part]}, {against}:"], []
+    for judge, its in tests.items():
+        if found := [test for test in its if test.is_significant]:
+            lines.append(f"- {judge.system.name}: {_amounts(found)}.{_shifted_prior(found, baseline.name)}")
+        else:
+            alike.append(_most_promising(its))
+    if alike:
+        typical = sorted(alike, key=lambda test: test.detectable)[len(alike) // 2]
+        lines.append(f"- {_listed([test.system for test in alike])}: no difference is shown. {_power(typical)}")
+    return lines
+
+
+_NEEDS = {
+    "quality": "That takes documents with a --reference.",
+    "discourse": "That takes a --set, or a --source with enough of the pronouns that the rules know.",
+}
+
+
+class _Judge:
+    """Puts one system's comparisons into words."""
+
+    def __init__(self, system: Evidence, baseline: Evidence, tests: Sequence[Comparison]) -> None:
+        self.system, self.baseline, self.tests = system, baseline, tests
+
+    def of(self, rival: str, *parts: str) -> list[Comparison]:
+        return [test for test in self.tests if test.rival == rival and test.figure.part in parts]
+
+    def verdict(self) -> SystemVerdict:
+        is_compared = self.system is not self.baseline and not self.system.unequal
+        parts, context = [self.part(part) for part in PARTS if is_compared], self.context()
+        answers = {finding.answer for finding in parts}
+        significant = [test for test in self.of("baseline", *PARTS) if test.is_significant]
+        better: Answer = next((a for a in ("not shown", "no") if a in answers), "not measured")
+        if "yes" in answers:
+            better = "yes" if all(test.gain.value > 0 for test in significant) else "not shown"
+        elif significant and all(test.gain.value < 0 for test in significant):
+            better = "no"
+        is_reason, conclusion = self._reason(significant) if "yes" in answers else (None, context.evidence)
+        if self.system.unequal:
+            conclusion = f"{self.system.name} is not compared with {self.baseline.name}. {conclusion}"
+        findings = [*parts, context, *self._probabilities()]
+        return SystemVerdict(self.system.name, better, context.answer, is_reason, conclusion, findings)
+
+    def part(self, part: str) -> Finding:
+        """Whether it beats the baseline: on some figure, without losing on another."""
+        key, tests = "better" if part == "quality" else part, self.of("baseline", part)
+        question = f"{PARTS[part]}: does it score higher than {self.baseline.name}?"
+        if not tests:
+            return Finding(key, question, "not measured", _NEEDS[part])
+        figures = {test.figure.heading.lower(): test.gain for test in tests}
+        ahead, behind = ([t for t in tests if t.is_significant and t.gain.value * sign > 0] for sign in (1, -1))
+        if ahead and behind:
+            evidence = f"{self._claim('higher')}: {_amounts(ahead)}; but lower: {_amounts(behind)}."
+            return Finding(key, question, "not shown", evidence, figures)
+        if ahead or behind:
+            evidence = f"{self._claim('higher' if ahead else 'lower')}: {_amounts(ahead or behind)}."
+            evidence += _shifted_prior(ahead, self.baseline.name)
+            return Finding(key, question, "yes" if ahead else "no", evidence, figures)
+        best = _most_promising(tests)
+        evidence = f"No difference between {self.system.name} and {self.baseline.name} is shown: {_amounts([best])}."
+        if best.answer == "no":
+            return Finding(key, question, "no", f"{evidence} {_ruled_out(tests)}", figures)
+        return Finding(key, question, "not shown", f"{evidence} {_power(best)}", figures, best.needed)
+
+    def _claim(self, direction: str) -> str:
+        """Two seeds of one method often differ significantly, so single runs allow no claim about methods."""
+        name, baseline = self.system.name, self.baseline.name
+        if self.system.runs == self.baseline.runs == 1:
+            return f"This output of {name} scores {direction} than that of {baseline}"
+        return f"{name} is {'better' if direction == 'higher' else 'worse'} than {baseline}"
+
+    def context(self) -> Finding:
+        """Whether its output is better with the true context than with either control."""
+        system, tests = self.system, self.of("controls", *PARTS)
+        answer, evidence, needed = self._weigh_controls(tests)
+        if 0 < system.fallen_back < system.runs:
+            evidence += f" In {system.fallen_back} of its {system.runs} runs, all outputs {_FALLBACK}."
+        if system.controls.get("none") == self.baseline.name and tests:
+            evidence += f" {self.baseline.name} is taken for its output without context; --no-context names another."
+        figures = {f"{t.figure.heading.lower()}, {kind}": gain for t in tests for kind, gain in t.gains.items()}
+        return Finding("context", "Is its output better with the true context?", answer, evidence, figures, needed)
+
+    def _weigh_controls(self, tests: Sequence[Comparison]) -> tuple[Answer, str, int | None]:
+        system, name = self.system, self.system.subject
+        if system.fallen_back == system.runs:
+            return "no", f"All outputs of {name} {_FALLBACK}.", None
+        if not system.reads_context:
+            return "no", f"{name} reads no context.", None
+        if not system.controls:
+            return "not measured", f"Whether {name} uses context is not known; `ctx-fairseq audit` finds out.", None
+        if system.is_mostly_empty:
+            return "not shown", f"{name} gave no usable translation for most lines; mend that first.", None
+        if system.same_without_context:
+            same = f"{name} writes the same with context as without, on all {system.same_without_context:,} lines."
+            return "no", same + self._disturbance(tests), None
+        if not tests:
+            return "not shown", f"Nothing could be measured on {name}; give it a --reference or a --set.", None
+        best = _most_promising(tests)
+        if best.answer == "no":
+            standing = "is worse with the true context" if best.is_significant else "gains nothing from true context"
+            return "no", f"{name} {standing}. {_ruled_out(tests)}{self._disturbance(tests)}", None
+        if len(system.controls) < 2:
+            flag = "--no-context" if "shuffled" in system.controls else "--shuffled"
+            return "not shown", f"{name} has {_amounts([best])}, but one control cannot tell; add {flag}.", None
+        if best.answer == "not shown":
+            evidence = f"{name} is not shown to beat both controls. The nearest is {_amounts([best])}. {_power(best)}"
+            return "not shown", evidence, best.needed
+        cxmi = next((test for test in self.tests if test.figure is CXMI), None)
+        if system.controls["none"] == self.baseline.name and cxmi and cxmi.answer == "no":
+            return "not shown", f"Wrong context harms {name}, but by CXMI the true one does not help it.", None
+        return "yes", f"{name} is better with the true context than with both controls: {_amounts([best])}.", None
+
+    def _disturbance(self, tests: Sequence[Comparison]) -> str:
+        """A description, not a finding of its own, so it needs a margin that chance alone hardly gives."""
+        losses = [(t.gains["shuffled"], t) for t in tests if "shuffled" in t.gains]
+        is_disturbed = any(gain.value > 0 and gain.p * test.tests < 0.001 for gain, test in losses)
+        return " Another document's context merely disturbs it." * is_disturbed
+
+    def against_controls(self, part: str) -> str:
+        """One part's figures, for a system that has no baseline."""
+        if not (tests := self.of("controls", part)):
+            return f"not measured. {_NEEDS[part]}"
+        if found := [test for test in tests if test.is_significant]:
+            return f"{_amounts(found)}.{_shifted_prior(found, self.system.controls.get('none', ''))}"
+        return f"no effect of context is shown. The nearest is {_amounts([_most_promising(tests)])}."
+
+    def _reason(self, significant: Sequence[Comparison]) -> tuple[Answer, str]:
+        """Whether context explains the gain. One that mostly survives another document's context has another cause."""
+        gain_of = f"the lead of {self.system.name} over {self.baseline.name}"
+        helps = self.context().answer
+        if not self.system.reads_context or self.system.fallen_back == self.system.runs:
+            return "no", f"Context is not the reason for {gain_of}."
+        pairs = [
+            (lead, own)
+            for lead in significant
+            for own in self.of("controls", *PARTS)
+            if own.figure is lead.figure and lead.gain.value > 0 and "shuffled" in own.gains
+        ]
+        if not pairs:
+            return "not measured", f"Whether context is the reason for {gain_of} is not known."
+        lead, own = max(pairs, key=lambda pair: (pair[1].answer == "yes", pair[1].gain.value / pair[0].gain.value))
+        gain, loss = lead.gain.value, own.gains["shuffled"]
+        stay = max(gain - loss.value, 0)
+        kept = f"on {lead.figure.label}, {stay:.1f} of its {gain:.1f} points stay with shuffled context"
+        is_shown = helps == own.answer == "yes"
+        if loss.high < gain / 2:
+            return "no", f"Context is {'only a small part of' if is_shown else 'not'} the reason for {gain_of}: {kept}."
+        if is_shown:
+            return "yes", f"Context is {'part of ' * (loss.value < gain / 2)}the reason for {gain_of}: {kept}."
+        return "not shown", f"Context is not shown to be the reason for {gain_of}: {kept}."
+
+    def _probabilities(self) -> list[Finding]:
+        system, findings = self.system, []
+        for test in (test for test in self.tests if test.figure.part == "ranking"):
+            if test.figure is CXMI:
+                shuffled, none = test.gains["shuffled"], test.gains["none"]
+                evidence = (
+                    f"{system.subject} has a CXMI of {shuffled.value:+.4f} nats per token against shuffled context "
+                    f"({shuffled.low:+.4f} to {shuffled.high:+.4f}), and {none.value:+.4f} against none."
+                    + " The runs disagree on the direction." * (not (shuffled.runs_agree and none.runs_agree))
+                    + f" That is from {system.cxmi_runs} of its {system.runs} runs." * (system.cxmi_runs < system.runs)
+                )
+                question = "Is the reference likelier with the true context?"
+                findings.append(Finding("cxmi", question, test.answer, evidence, test.gains))
+                continue
+            (rival,), runs = test.gains, test.figure.runs[system.name]
+            is_single = test.rival == "baseline" and runs.sd is None and test.figure.runs[rival].sd is None
+            evidence = (
+                f"{f'This run of {system.name}' if is_single else system.subject} ranks the right translation first in "
+                f"{runs.mean:.1f}% of the {test.figure.count:,} items of {test.figure.label}, against "
+                f"{runs.mean - test.gain.value:.1f}% for {rival} ({p_text(test.p)}"
+                + ("; not significant)." if not test.is_significant else ").")
+            )
+            question = f"Does it rank better than {rival} on {test.figure.label}?"
+            findings.append(Finding("contrastive", question, test.answer, evidence, {"accuracy": test.gain}))
+        return findings
+
+
+def _most_promising(tests: Sequence[Comparison]) -> Comparison:
+    """The clearest gain; or if none is significant, the clearest of those that are still open."""
+    order = {"yes": 2, "not shown": 1}
+    return max(tests, key=lambda test: (order.get(test.answer, 0), test.gain.value / (test.detectable or 1)))
+
+
+def _amounts(tests: Sequence[Comparison]) -> str:
+    """Such as ``+1.2 chrF3 (0.4 to 2.0)``. The brackets hold the 95% interval."""
+    texts = []
+    for test in tests:
+        figure = test.figure
+        unit = figure.label if figure.part == "quality" else f"points on {figure.label}"
+        amounts: list[str] = []
+        for rival, gain in test.gains.items():
+            value, low, high = (round(min(max(x, -100), 100), 1) + 0.0 for x in (gain.value, gain.low, gain.high))
+            against = f" against {CONTROLS[rival]}" if test.rival == "controls" else ""
+            amounts.append(f"{value:+.1f}{f' {unit}' * (not amounts)} ({low:.1f} to {high:.1f}){against}")
+        texts.append(" and ".join(amounts))
+    return ("; " if tests[0].rival == "controls" else ", ").join(texts)
+
+
+def _shifted_prior(ahead: Sequence[Comparison], rival: str) -> str:
+    """A gain that comes with a loss in one class may be only a new habit of guessing."""
+    for test in (test for test in ahead if test.gain.value > 0):
+        for label, scores in test.figure.classes.items():
+            if rival in scores and scores[test.system] < scores[rival] - test.matters:
+                fall = f"{label} falls from {scores[rival]:.0f}% to {scores[test.system]:.0f}%"
+                return f" On {test.figure.label}, {fall}, so part of that may be a shifted prior."
+    return ""
+
+
+def _ruled_out(tests: Sequence[Comparison]) -> str:
+    sizes = {"0.5 in BLEU or chrF3" if test.figure.part == "quality" else f"{test.matters:g} points" for test in tests}
+    return f"A gain of {' or of '.join(sorted(sizes))} is ruled out."
+
+
+def _power(test: Comparison) -> str:
+    figure = test.figure
+    unit = figure.label if figure.part == "quality" else f"points on {figure.label}"
+    found = f"only a gain of about {test.detectable:.1f} {unit}" if test.detectable < 100 else "no gain of any size"
+    if test.gain.needs_seeds:
+        return f"With so few runs, this test could have found {found}; more seeds would help more than more text."
+    needed = f"about {test.needed:,} would find one of {test.sought:.1f}"
+    return f"With {figure.count:,} {figure.noun}, this test could have found {found}; {needed}."
+
+
+def _caveats(systems: Sequence[Evidence], verdicts: Sequence[SystemVerdict]) -> list[str]:
     baseline, *others = systems
-    if not others:
-        return [f"{baseline.name} is the only system, so there is no baseline to compare it with."]
-    unequal = [
+    caveats = [
         f"There is no verdict on {s.name} against {baseline.name}, as their training is unequal: "
         f"{s.name} had {s.unequal[0]}, and {baseline.name} {s.unequal[1]}."
         for s in others
         if s.unequal
     ]
-    if unequal:
-        compared = [s for s in systems if not s.unequal]
-        advice = (
+    if caveats:
+        caveats.append(
             f"A verdict needs the same target tokens, within {TOLERANCE:.0%}, in batches of the same size. "
             "A recipe with --baseline trains such a baseline, and --overwrite lets it replace this one."
         )
-        return [*(_summary(compared, better) if compared[1:] else ()), *unequal, advice]
-    single = [s for s in systems if s.runs == 1]
-    winners = sorted((s for s in others if better[s.name] == "yes"), key=lambda s: -s.chrf3)
-    losers = [s for s in others if s.gain and _is_worse(s.gain)]
-    if winners:
-        first = _beats(winners, [baseline])
-        first += f"; {winners[0].name} has the highest chrF3 of them." if winners[1:] else "."
-    elif losers == others:
-        first = f"{_beats([baseline], losers)}."
-    else:
-        best = max(systems, key=lambda s: s.chrf3)
-        ahead = f", although {best.name} has the highest chrF3" if best is not baseline else ", which leads in chrF3"
-        first = f"No system is shown to be better than {baseline.name}{ahead}."
-    if len(single) == len(systems):
-        caveat = (
+    compared = [s for s in systems if not s.unequal]
+    single = [s.name for s in compared if s.runs == 1]
+    if not compared[1:]:
+        alone = f"{baseline.name} is the only system, so there is no baseline to compare it with."
+        return caveats or [alone] * (not baseline.controls)
+    if len(single) == len(compared) and any(s.is_trained_here for s in compared):
+        caveats.append(
             "Each system has one run, so the variance between seeds is unknown. This says nothing about the methods. "
             "To compare those, train with several seeds: a recipe takes --seeds, and --system groups runs."
         )
-    elif single:
-        caveat = f"With one run of {_listed(single)}, seed variance is unknown there; the other runs stand in for it."
-    else:
-        counts = sorted({s.runs for s in systems})
-        caveat = f"This counts the variance between training runs ({' or '.join(map(str, counts))} of each system)."
-        if counts[0] == 2 and "not shown" in better.values():
-            caveat += " Two runs can show only a large difference; more would settle a smaller one."
-    return [first, caveat]
+    elif single and len(single) < len(compared):
+        caveats.append(f"With one run of {_listed(single)}, seed variance is unknown there; the other runs stand in.")
+    elif not single:
+        counts = " or ".join(map(str, sorted({s.runs for s in compared})))
+        caveats.append(f"This counts the variance between runs ({counts} of each system).")
+    if all(verdict.context_helps == "not measured" for verdict in verdicts):
+        caveats.append("Whether context is the reason for a difference is not known; `ctx-fairseq audit` finds out.")
+    return caveats
 
 
-def _beats(winners: Sequence[Evidence], losers: Sequence[Evidence]) -> str:
-    """A clause. Two seeds of one method often differ significantly, so single runs allow no claim about methods."""
-    if any(system.runs > 1 for system in (*winners, *losers)):
-        return f"{_listed(winners)} {'are' if winners[1:] else 'is'} better than {_listed(losers)}"
-    subject = "These outputs of {} score" if winners[1:] else "This output of {} scores"
-    return f"{subject.format(_listed(winners))} higher than {'those' if losers[1:] else 'that'} of {_listed(losers)}"
-
-
-def _judge(system: Evidence, baseline: Evidence, contrastive: Mapping[str, ContrastiveAccuracy]) -> SystemVerdict:
-    findings = [_better(system.gain, baseline.name, system.runs == baseline.runs == 1)] if system.gain else []
-    better = findings[0].answer if findings else "not measured"
-    helps: Answer
-    if system.fallen_back == system.runs:
-        findings.append(_cxmi(system))
-        helps, why = "no", f"all its outputs {_FALLBACK}"
-    elif system.reads_context:
-        shuffled, cxmi = _shuffled(system), _cxmi(system)
-        findings += [shuffled, cxmi]
-        helps, why = _weigh_controls(shuffled.answer, cxmi.answer)
-        if system.fallen_back:
-            why += f"; in {system.fallen_back} of its {system.runs} runs, all outputs {_FALLBACK}"
-    else:
-        helps, why = "no", "it reads no context"
-    for name, result in contrastive.items():
-        if system.name in result.systems:
-            findings.append(_contrastive(name, result, system.name, system.name if system.unequal else baseline.name))
-
-    is_reason = None
-    if better == "yes":
-        is_reason, conclusion = _reason_for_gain(system, helps, why)
-        conclusion = f"{_beats([system], [baseline])}, {conclusion}."
-    else:
-        conclusion = f"{_HELPS[helps].format(system.name)}: {why}."
-        if system.unequal:
-            conclusion = f"{system.name} is not compared with {baseline.name}. {conclusion}"
-        elif system.gain and system.runs == baseline.runs == 1 and better == "no":
-            standing = "lower" if _is_worse(system.gain) else "no higher"
-            conclusion = f"This output of {system.name} scores {standing} than that of {baseline.name}. {conclusion}"
-        elif system.gain:
-            standing = "is not shown to be better than" if better == "not shown" else "is no better than"
-            standing = "is worse than" if _is_worse(system.gain) else standing
-            conclusion = f"{system.name} {standing} {baseline.name}. {conclusion}"
-    return SystemVerdict(system.name, better, helps, is_reason, conclusion, findings)
-
-
-_FALLBACK = "lacked the break between the units, so they fell back to a translation without context; train it longer"
-_HELPS = {
-    "yes": "{} does use its context",
-    "no": "Context does not help {}",
-    "not shown": "Context is not shown to help {}",
-    "not measured": "Whether context helps {} is not known",
-}
-_REASONS = {
-    "yes": "and context is the reason",
-    "no": "but context is not the reason",
-    "not shown": "but context is not shown to be the reason",
-    "not measured": "but whether context is the reason is not known",
-}
-
-
-def _weigh_controls(shuffled: Answer, cxmi: Answer) -> tuple[Answer, str]:
-    """Whether context helps, and a clause that says why."""
-    match shuffled, cxmi:
-        case "yes", "yes":
-            return "yes", "it translates worse with wrong context, and true context makes the reference likelier"
-        case "not measured", "not measured":
-            return "not measured", "the two controls, shuffled context and CXMI, are missing"
-        case "yes", "not measured":
-            return "not measured", "wrong context harms it, but without CXMI that may be mere confusion"
-        case "not measured", "yes":
-            return "not measured", "CXMI speaks for it, but translations with shuffled context are missing"
-        case "yes", _:
-            return "not shown", "wrong context harms it, but CXMI does not show that true context helps"
-        case "no", "yes":
-            return "no", "CXMI shows that it draws on context, but it scores just as well with another document's"
-        case "no", _:
-            return "no", "it translates just as well with another document's context"
-        case _, "yes":
-            return "not shown", "CXMI shows that it draws on context, but it is not clearly worse with the wrong one"
-        case _, "no":
-            return "no", "CXMI shows no gain from true context"
-    return "not shown", "no control that was measured shows a clear effect"
-
-
-def _reason_for_gain(system: Evidence, helps: Answer, why: str) -> tuple[Answer, str]:
-    """Whether context explains the gain, and a clause. One that mostly survives wrong context has another cause."""
-    if system.gain and system.loss and helps != "no":
-        gain, loss = system.gain.chrf3.value, system.loss.chrf3
-        kept = f"with another document's context it still gains {gain - loss.value:.2f} chrF3, against {gain:.2f}"
-        if loss.high < gain / 2:
-            reason = "but context is only a small part of the reason" if helps == "yes" else _REASONS["no"]
-            return "no", f"{reason}: {kept}"
-        if loss.value < gain / 2 and helps == "yes":
-            return "yes", f"and context is part of the reason: {kept}"
-    return helps, f"{_REASONS[helps]}: {why}"
-
-
-def _better(gain: ScoreDifference, baseline: str, is_single: bool) -> Finding:
-    answer, evidence = _score_answer(gain), f"The difference is {_points(gain)}."
-    if answer == "not shown":
-        evidence += f" The true one may be anywhere from {gain.chrf3.low:+.2f} to {gain.chrf3.high:+.2f} chrF3."
-    question = f"Does this output score higher than that of {baseline}?" if is_single else f"Better than {baseline}?"
-    return Finding("better", question, answer, evidence, vars(gain))
-
-
-def _shuffled(system: Evidence) -> Finding:
-    question = "Worse with another document's context?"
-    if system.loss is None:
-        advice = "Translate with --shuffle-context, and pass the result as --shuffled."
-        return Finding("shuffled", question, "not measured", advice)
-    evidence = (
-        f"Its scores change by {_points(system.loss, sign=-1)}.{_disagreement(system.loss.chrf3, system.loss.bleu)}"
-    )
-    return Finding("shuffled", question, _score_answer(system.loss), evidence, vars(system.loss))
-
-
-def _cxmi(system: Evidence) -> Finding:
-    question = "Is the reference likelier with true context (CXMI above zero)?"
-    if system.cxmi is None:
-        return Finding("cxmi", question, "not measured", "Run `ctx-fairseq cxmi -o`, and pass the result as --cxmi.")
-    none, shuffled = system.cxmi["none"], system.cxmi["shuffled"]
-    answers = {_answer(none, NEGLIGIBLE_NATS), _answer(shuffled, NEGLIGIBLE_NATS)}
-    evidence = (
-        f"It gains {none.value:+.4f} nats per token over no context ({p_text(none.p)}) and {shuffled.value:+.4f} over "
-        f"shuffled context ({p_text(shuffled.p)}).{_disagreement(none, shuffled)}"
-    )
-    if 0 < system.cxmi_runs < system.runs:
-        evidence += f" That is from {system.cxmi_runs} of its {system.runs} runs."
-    answer: Answer = "yes" if answers == {"yes"} else "no" if "no" in answers else "not shown"
-    return Finding("cxmi", question, answer, evidence, system.cxmi)
-
-
-def _contrastive(name: str, result: ContrastiveAccuracy, system: str, baseline: str) -> Finding:
-    """Whether a system beats the baseline on a contrastive set, or beats chance if the baseline was not scored."""
-    runs, base = result.systems[system], result.systems.get(baseline) if system != baseline else None
-    gain = difference(runs, base) if base else above_chance(runs.mean, result.chance, result.items)
-    question = f"Better than {baseline if base else 'chance'} on the contrastive set {name}?"
-    if base and runs.sd is None and base.sd is None:
-        question = f"Does this run score higher than that of {baseline} on the contrastive set {name}?"
-    evidence = (
-        f"It picks the right translation in {runs.mean:.1f}% of {result.items:,} items, "
-        f"against {base.mean if base else result.chance:.1f}% ({p_text(gain.p)})."
-    )
-    return Finding("contrastive", question, _answer(gain, NEGLIGIBLE_POINTS), evidence, {"accuracy": gain})
-
-
-def _answer(effect: Difference, negligible: float) -> Answer:
-    """Whether an effect is above zero."""
-    if effect.p < ALPHA and effect.runs_agree:
-        return "yes" if effect.value > 0 else "no"
-    return "no" if effect.high < negligible else "not shown"
-
-
-def _score_answer(effect: ScoreDifference) -> Answer:
-    """Yes if one metric says so and the other leans the same way."""
-    answers = {_answer(effect.chrf3, NEGLIGIBLE_POINTS), _answer(effect.bleu, NEGLIGIBLE_POINTS)}
-    if "yes" in answers:
-        return "yes" if min(effect.chrf3.value, effect.bleu.value) >= 0 else "not shown"
-    return "no" if answers == {"no"} or _is_worse(effect) else "not shown"
-
-
-def _is_worse(effect: ScoreDifference) -> bool:
-    metrics = effect.chrf3, effect.bleu
-    return all(m.value <= 0 for m in metrics) and any(m.p < ALPHA and m.runs_agree for m in metrics)
-
-
-def _points(effect: ScoreDifference, sign: int = 1) -> str:
-    metrics = {"chrF3": effect.chrf3, "BLEU": effect.bleu}
-    return " and ".join(f"{sign * m.value + 0.0:+.2f} {name} ({p_text(m.p)})" for name, m in metrics.items())
-
-
-def _disagreement(*effects: Difference) -> str:
-    return " The runs disagree on the direction." * any(e.p < ALPHA and not e.runs_agree for e in effects)
-
-
-def _listed(systems: Sequence[Evidence]) -> str:
-    *most, last = (system.name for system in systems)
+def _listed(names: Sequence[str]) -> str:
+    *most, last = names
     return f"{', '.join(most)} and {last}" if most else last

@@ -25,15 +25,16 @@ COMMANDS = {  # each with its module and its help
     "import": ("models", "make a checkpoint of a Hugging Face model, or of one that fairseq's own task trained"),
     "export": ("models", "write an imported model as a folder that transformers loads"),
     "average": ("models", "average the parameters of checkpoints"),
-    "evaluate": ("tables", "score systems: BLEU, chrF3, significance and pronouns"),
+    "audit": ("audit", "find out whether any translator uses its context, and whether that reaches its output"),
+    "evaluate": ("tables", "compare systems' outputs: one table of quality and discourse, and a verdict"),
     "analyze": ("tables", "measure where attention goes, from a dump"),
     "heatmap": ("heatmap", "draw attention matrices from a dump"),
     "cxmi": ("context_use", "measure how much a model gains from true context"),
     "contrastive": ("context_use", "score a model on a contrastive test set"),
     "report": ("report", "write one HTML file with tables, plots and an explorer"),
 }
-WRITE_FILES = COMMANDS.keys() - {"demo", "run", "prepare", "index", "windows", "focus"}  # these write folders, if any
-LOAD_MODELS = ("translate", "import", "export", "average", "cxmi", "contrastive", "focus", "prepare")
+WRITE_FILES = COMMANDS.keys() - {"demo", "run", "prepare", "index", "windows", "focus", "audit"}  # not folders
+LOAD_MODELS = ("translate", "import", "export", "average", "cxmi", "contrastive", "focus", "prepare", "audit")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

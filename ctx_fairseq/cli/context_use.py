@@ -25,7 +25,7 @@ from .analysis_flags import (
 
 def add_cxmi_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_model_arguments(parser)
-    add_corpus_arguments(parser, required=["source", "reference"])
+    add_corpus_arguments(parser, required=True)
     flags.add_speakers_argument(parser)
     parser.add_argument("--dump", metavar="DUMP", help="this model's dump, to score its own output too, for the report")
     parser.add_argument("--seed", type=int, default=1, help="of the shuffled context (default: %(default)s)")

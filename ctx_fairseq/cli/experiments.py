@@ -50,7 +50,10 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add("--split", choices=("test", "valid"), default="test", help="to translate and score (default: test)")
     text = "in place of the pair's own rules, for the report and for --focus; may be repeated"
     add("--pronoun-rules", metavar="JSON", action="append", default=[], help=text)
-    add("--contrastive", metavar="SET", action="append", default=[], help="also score this set; may be repeated")
+    add("--contrastive", metavar="SET", action="append", default=[], help="also rank this set; may be repeated")
+    text = "also audit the system's own output on this set, in JSON Lines; may be repeated"
+    add("--set", dest="sets", metavar="SET", action="append", default=[], help=text)
+    add("--limit", metavar="N", type=int, help="only so many items of each --set")
 
     add = parser.add_argument_group("the run").add_argument
     add("--name", help="of the system, to keep a variant apart (default: the recipe's)")

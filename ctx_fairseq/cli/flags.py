@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import IO, TYPE_CHECKING, Any
@@ -67,10 +67,10 @@ def add_hardware_arguments(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--batch-size", type=int, metavar="N", help="most units in a batch")
 
 
-def add_search_arguments(parser: argparse.ArgumentParser) -> None:
+def add_search_arguments(parser: argparse.ArgumentParser, without: Container[str] = ()) -> None:
     group = parser.add_argument_group("search, as in fairseq-generate")
     choices = {"coverage_scope": COVERAGE_SCOPES, "target_context": TARGET_CONTEXTS}
-    for name, help in HELP.items():
+    for name, help in ((name, help) for name, help in HELP.items() if name not in without):
         flag, default = f"--{name.replace('_', '-')}", getattr(SearchSettings, name)
         if isinstance(default, bool):
             group.add_argument(flag, action="store_true", help=help)

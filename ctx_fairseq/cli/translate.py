@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 from pysubs2.formats.subrip import SubripFormat
 from tqdm import tqdm
 
-from ctx_fairseq.analysis.context_use.controls import shuffled_windows
+from ctx_fairseq.analysis.context_use.controls import surroundings
 from ctx_fairseq.analysis.tabular import not_a_formula
 from ctx_fairseq.search.settings import SearchSettings
 from ctx_preprocessing.documents import Documents
@@ -44,6 +44,7 @@ def add_translate_arguments(parser: argparse.ArgumentParser) -> None:
     either.add_argument(
         "--shuffle-context", action="store_true", help="a control: take each line's context from another document"
     )
+    either.add_argument("--no-context", action="store_true", help="a control: translate each line alone")
     parser.add_argument("--seed", type=int, default=1, help="of the shuffled context (default: %(default)s)")
     parser.add_argument("--reference", metavar="REF", help="the translations that --target-context reference forces")
     text = "write a table (TSV) of the lines or cues whose translations should be checked, with the causes"
@@ -113,8 +114,9 @@ def _translate(
         text = replace(text, speakers=subtitles.speakers if subtitles else None)
         text = text.with_speakers(args.speakers or args.input != "-", args.encoding)
     options.update(split_sentences=args.split_sentences, plain=args.plain)
-    if args.shuffle_context:
-        return model.translate_after(text, **shuffled_windows(text, model.window, args.seed), **options)
+    if args.shuffle_context or args.no_context:
+        around = surroundings(text, model.window, "none" if args.no_context else "shuffled", args.seed)
+        return model.translate_after(text, **around._asdict(), **options)
     return model.stream(text, dump=dump, **options)
 
 

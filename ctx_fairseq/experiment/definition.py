@@ -51,6 +51,8 @@ class Definition:
     split: str = "test"
     pronoun_rules: Sequence[StrPath] = ()
     contrastive: Sequence[StrPath] = ()
+    sets: Sequence[StrPath] = ()  # on which `audit` judges the system's own output
+    limit: int | None = None  # of each set's items
     name: str | None = None
     work: StrPath | None = None
     tensorboard: bool = False
@@ -151,7 +153,12 @@ class Definition:
         needs_model = bool(RECIPES[self.recipe].defaults)
         require(needs_model == bool(self.model), f"{self.recipe} takes {'a MODEL and ' * needs_model}one CORPUS")
         require(os.path.isdir(self.corpus), f"{self.corpus}: no such folder")
-        for flag, number in (("updates", self.updates), ("units", self.units), ("devices", self.devices)):
+        for flag, number in (
+            ("updates", self.updates),
+            ("units", self.units),
+            ("devices", self.devices),
+            ("limit", self.limit),
+        ):
             require(number is None or number > 0, f"--{flag} {number}: must be 1 or more")
         seeds_fit = self.seeds and min(self.seeds) >= 0 and len(set(self.seeds)) == len(self.seeds)
         require(seeds_fit, "--seed and --seeds take different whole numbers, such as 1,2")
@@ -170,6 +177,9 @@ class Definition:
         require(not taken, f"{' '.join(taken)} cannot follow --: each run needs its own seed and checkpoints")
         require(not re.search(r"\.[A-Za-z][^\W_]*$", name), f"--name {name}: its end would be taken for an extension")
         require(units % self.devices == 0, f"--devices {self.devices} does not divide the {units} units of an update")
+        for file in self.sets:
+            require(os.path.isfile(file), f"--set {file}: no such file")
+        require(self.sets or self.limit is None, "--limit goes with --set")
         for name in ("pronoun_rules", "contrastive", "focus_by"):
             for file in filter(None, [self.focus_by] if name == "focus_by" else getattr(self, name)):
                 require(os.path.isfile(file), f"--{name.replace('_', '-')} {file}: no such file")

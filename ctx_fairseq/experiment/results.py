@@ -12,7 +12,7 @@ from .records import Record, digests
 
 logger = logging.getLogger(__name__)
 
-DUMP = ".jsonl.gz"
+DUMP, AUDIT, CONTROLS = ".jsonl.gz", ".audit", [".shuffled.txt", ".none.txt", ".cxmi.json"]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Results:
             return "there is no record of how it was made"
         if changed := [*run.changed_files(), *record.changed_files()]:
             return f"{os.path.relpath(changed[0])} has changed or moved"
-        if not ending.startswith(".contrastive.") and not set(digests(text).values()) <= set(record.inputs.values()):
+        if ending in (DUMP, *CONTROLS) and not set(digests(text).values()) <= set(record.inputs.values()):
             return "it was made from another text"
         return None
 
@@ -72,7 +72,10 @@ def system_flags(runs: Sequence[Results], endings: Sequence[str], start: str | N
     flags += [f"--training={name}={os.pathsep.join(map(str, run.stages(start)))}" for run in runs]
     for ending in endings:
         kind, files = ending.split(".")[1], [str(run.file(ending)) for run in runs]
-        flags += ["--shuffled", name, *files] if kind == "shuffled" else [f"--{kind}={name}={file}" for file in files]
+        if kind in ("shuffled", "none"):
+            flags += ["--shuffled" if kind == "shuffled" else "--no-context", name, *files]
+        else:
+            flags += [f"--{kind}={name}={file}" for file in files]
     return flags
 
 
@@ -92,7 +95,7 @@ def current_systems(folders: Sequence[Path], text: Sequence[Path]) -> dict[str, 
 
 
 def current_endings(runs: Sequence[Results], text: Sequence[Path]) -> list[str]:
-    """The endings of the controls and contrastive results that are up to date in all ``runs`` of a system."""
+    """The endings of the controls and the results on test sets that are up to date in all ``runs`` of a system."""
     sets = sorted(runs[0].folder.glob(f"{glob.escape(runs[0].name)}.contrastive.*.json"))
-    endings = [".shuffled.txt", ".cxmi.json", *(file.name.removeprefix(runs[0].name) for file in sets)]
+    endings = [*CONTROLS, AUDIT, *(file.name.removeprefix(runs[0].name) for file in sets)]
     return [ending for ending in endings if not any(run.why_stale(ending, text) for run in runs)]

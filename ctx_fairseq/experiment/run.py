@@ -23,7 +23,7 @@ from .definition import Definition
 from .fairseq_flags import BUDGET, SCHEDULE, TASK, check_search, parse, tokens_by_update, without
 from .recipes import words
 from .records import Record, parse_flags
-from .results import DUMP, Results
+from .results import AUDIT, CONTROLS, DUMP, Results
 from .runner import Command, Runner, ShellWord, Step
 
 logger = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ class Run:
         """Those of the files that the run writes besides the translations."""
         sets = [f".contrastive.{Path(file).name.replace('.', '-')}.json" for file in self.experiment.contrastive]
         has_controls = self.window.has_context and parse_flags(self.search).get("--context") != "1+1"
-        return [*sets, *[".shuffled.txt", ".cxmi.json"] * has_controls]
+        return [*sets, *[AUDIT] * bool(self.experiment.sets), *CONTROLS * has_controls]
 
     def conflict(self, ignore: Collection[str] = ()) -> str | None:
         """Why the work in this run's folder is not a part of this run, or None if it is."""
@@ -174,7 +174,7 @@ class Run:
     def _train(self, runner: Runner) -> None:
         """Train or resume, and write ``model.pt``."""
         e, folder, last = self.experiment, self.folder, self.folder / "checkpoint_last.pt"
-        endings = (".txt", DUMP, ".cxmi.json", ".shuffled.txt", ".contrastive.*.json")
+        endings = (".txt", DUMP, AUDIT, *CONTROLS, ".contrastive.*.json")
         patterns = [f"{split}/{glob.escape(e.system)}{ending}" for split in ("test", "valid") for ending in endings]
         results = [file for pattern in patterns for file in self.results.folder.parent.glob(pattern)]
         runner.claim(self.record, Record.of(self.origin, self.reads), folder, results)
@@ -200,9 +200,9 @@ class Run:
         runner.step(Step(command, folder / "records/average.json", reads, model, replaces=model))
 
     def _translate(self, runner: Runner) -> None:
-        """Translate, score the contrastive sets and, for a model with context, run the two controls.
+        """Translate, score the test sets and, for a model with context, run the controls.
 
-        A system and its shuffled control are translated in the same way. A pretrained model needs the checks of
+        A system and its controls are translated in the same way. A pretrained model needs the checks of
         ``ctx-fairseq translate``, or it drops sentences; other models get the plain search.
         """
         e, results, folder = self.experiment, self.results, self.folder
@@ -238,8 +238,17 @@ class Run:
             command = ["ctx-fairseq", "cxmi", *model, *e.text_flags, "--dump", dump, "-o", results.file(".cxmi.json")]
             summary = folder / f"{e.split}.cxmi.txt"
             step(".cxmi.json", "measuring its use of context", command, [*text, dump], stdout=summary)
-            command = [*translate, "--shuffle-context", "-o", results.file(".shuffled.txt")]
-            step(".shuffled.txt", f"translating {e.split} with shuffled context", command, [*text, dump], flags=flags)
+            for ending, flag in ((".shuffled.txt", "--shuffle-context"), (".none.txt", "--no-context")):
+                command = [*translate, flag, "-o", results.file(ending)]
+                step(ending, f"translating {e.split} with {flag}", command, [*text, dump], flags=flags)
+        if e.sets:  # the audit resumes by itself, and starts anew if the model has changed
+            earlier = search.pop("--target-context", "free").replace("free", "none")
+            options = [*filter(None, itertools.chain(*search.items())), "--target-context", earlier]
+            options += [*["--plain"] * (not e.model), *[f"--limit={e.limit}"] * bool(e.limit), "--no-probabilities"]
+            command = ["ctx-fairseq", "audit", *model, *(f"--set={file}" for file in e.sets), *options, "--overwrite"]
+            command += ["--encoding", e.encoding, "-o", audit := results.file(AUDIT)]
+            reads, makes, say = [*models, *map(Path, e.sets)], [audit / "audit.json"], f"{self.label} auditing its sets"
+            runner.step(Step(command, results.record(AUDIT), reads, makes, say, options, stdout=folder / "audit.txt"))
 
     def _savepoints(self, runner: Runner) -> list[Path]:
         from ctx_fairseq.data.checkpoints import last_savepoints

@@ -27,7 +27,7 @@ _PAPER = (
 
 def results(evaluation: Evaluation, colours: dict[str, str]) -> str:
     """The verdict, and then the measures of quality."""
-    if evaluation.corpus.references is None:
+    if not evaluation.figures:
         return ""
     groups: dict[str, list[Card]] = {"Training": []}  # first, since it says whether the comparison is fair
     for measure in evaluation.measures.values():
@@ -40,7 +40,7 @@ def results(evaluation: Evaluation, colours: dict[str, str]) -> str:
 
 
 def _plots(measure: Measure, colours: dict[str, str]) -> list[Card]:
-    if type(measure) is Scores:
+    if type(measure) is Scores and measure.result:
         plot = plots.scores_plot(measure.columns, colours)
         return [plot_card(plot, "Table 1's scores" + ", with 95% intervals" * bool(measure.samples))]
     return [
@@ -54,7 +54,8 @@ def _answer(evaluation: Evaluation) -> str:
     if evaluation.verdict is None:
         return paragraph("Nothing was tested (--bootstrap 0), so this report does not say which system is better.")
     answer, *caveats = evaluation.verdict.summary
-    lead = paragraph(answer, "answer") + paragraph(" ".join(caveats), "caveat")
+    lead = group("", [table_card(evaluation.summary)]) + paragraph(answer, "answer")
+    lead += "".join(paragraph(line, "caveat") for line in caveats)
     cards = [verdict_card(system) for system in evaluation.verdict.systems]
     names_a_window = any(re.search(r"\d\+\d", system.name) for system in evaluation.systems)
     return group("", cards, lead, ["N+M"] * names_a_window + ["chrF3", "BLEU", "p", "CXMI", "nats"]) or lead
@@ -120,7 +121,7 @@ def _cxmi_cards(cxmi: dict[str, Sequence[Cxmi]], colours: dict[str, str]) -> lis
 
 
 def _tables(evaluation: Evaluation, *names: str) -> list[Card]:
-    return [table_card(table) for table in evaluation.tables(names)] if names and evaluation.corpus.references else []
+    return [table_card(table) for table in evaluation.tables(names)] if names else []
 
 
 def _first_run(system: System) -> str:
@@ -150,7 +151,7 @@ def report(evaluation: Evaluation, *, title: str = TITLE, min_freq: int = 5, top
         "cxmi": ("Use of context", use_of_context(evaluation, colours, min_freq, top)),
     }
     sections = {key: section for key, section in sections.items() if section[1]}
-    counts = {"system": len(systems), "unit": len(corpus), "document": corpus.docs[-1] + 1}
+    counts = {"system": len(systems), "unit": len(corpus), "document": len(set(corpus.docs))}
     first_runs = {name: runs[0] for name, runs in cxmi_with_context(evaluation).items()}
     data = {**explorer_data(evaluation, first_runs), "colours": list(colours.values())}
     return Template(_read("report.html")).substitute(

@@ -1,1 +1,1 @@
-"""Translation systems that are ready to use: `translator` loads a checkpoint or a Hugging Face model."""
+"""Translation systems that are ready to use, and what is done with them: `audit` and `evaluate`."""

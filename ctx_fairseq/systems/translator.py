@@ -183,6 +183,7 @@ class Translator:
         name: str = "input",
         following: Sequence[Sequence[int]] | None = None,
         speakers: Sequence[Sequence[str]] | None = None,
+        rows: Sequence[int] | None = None,
         split_sentences: bool = False,
         plain: bool = False,
         **search: Any,
@@ -190,7 +191,8 @@ class Translator:
         """Like `stream`, but each line comes after the lines whose indices ``contexts`` gives for it.
 
         ``following`` does the same for the lines after it. ``speakers`` has a list for each line, with the labels of
-        its context, of itself and of what follows.
+        its context, of itself and of what follows. With ``rows``, only those lines are translated, and the three lists
+        have an entry for each of them.
         """
         layer = self._layer(search, plain, split_sentences)
         text = _documents(lines, name)
@@ -198,18 +200,20 @@ class Translator:
         check_speakers_are_known(self.window, speakers is not None, False, name)
         units: list[Unit] = []  # a small document for each line
         wanted: set[int] = set()
-        for row, (before, after) in enumerate(zip(contexts, following or [()] * len(prepared), strict=True)):
+        rows = range(len(prepared)) if rows is None else rows
+        for at, (row, before, after) in enumerate(zip(rows, contexts, following or [()] * len(rows), strict=True)):
             if not all(0 <= other < len(prepared) and prepared[other].layout for other in (*before, *after)):
                 raise InputError(f"{name}:{row + 1}: its context must be indices of lines that are not blank")
             window = [prepared[other].units for other in (*before, row, *after)]
             if speakers is not None:
-                labels = checked_speakers(speakers[row], len(window), self.window, f"the window of {name}:{row + 1}")
+                labels = checked_speakers(speakers[at], len(window), self.window, f"the window of {name}:{row + 1}")
                 window = [[unit._replace(speaker=labels[n]) for unit in line] for n, line in enumerate(window)]
             earlier = [*chain.from_iterable(window[: len(before)])]
             units += earlier[max(len(earlier) - self.window.source + 1, 0) :]
             wanted.update(range(len(units), len(units) + len(prepared[row].units)))
             units += [*chain.from_iterable(window[len(before) :]), Unit()]
-        yield from (found.text for found in _counted(layer.translate(prepared, units, wanted), places, doubts))
+        found = layer.translate([prepared[row] for row in rows], units, wanted)
+        yield from (one.text for one in _counted(found, [places[row] for row in rows], doubts))
 
     def score(self, windows: Iterable[TextWindow | tuple[Sequence[Any], Sequence[Any]]]) -> list[UnitScore]:
         """Score the last target unit of each (source units, target units), oldest first, given all the others.

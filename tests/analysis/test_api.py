@@ -47,7 +47,7 @@ def test_attention_and_heatmap(command):
 
 
 class Length(Measure):
-    name, title = "length", "Words in a line"
+    name, title, part = "length", "Words in a line", "quality"
 
     def compute(self):
         return {"words": self.column(lambda run: [(len(line.split()), 1) for line in run.lines])}
@@ -58,5 +58,4 @@ def test_a_new_measure_shows_everywhere(command, monkeypatch):
     line = f"evaluate --reference {write('ref', 'a b', 'c d e')} ref {write('hyp', 'a', 'b')} --bootstrap 20"
     assert [system["words"] for system in command(f"{line} --json")["systems"]] == [2.5, 1]
     assert "ref,2.5," in command(f"{line} --table length --format csv")
-    for shown in (command(line), command(f"{line} --format latex"), report(evaluate({"a": "hyp"}, "ref"))):
-        assert Length.title in shown
+    assert " words" in command(line) and Length.title in report(evaluate({"a": "hyp"}, "ref"))

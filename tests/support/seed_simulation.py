@@ -6,20 +6,19 @@ line, plus the seed's effect on all lines. Their standard deviations are 20, 3, 
 
 import numpy as np
 
-from ctx_fairseq.analysis.significance import ALPHA, Runs, difference
+from ctx_fairseq.analysis.significance import ALPHA, Runs, difference, ratio
 
 
 def rejection_rate(runs, seed_sd, gain=0.0, trials=2000, lines=2000, samples=200):
     """``runs`` and ``seed_sd`` are pairs: the baseline's, and the system's."""
     rng, rejected = np.random.default_rng(1), 0
-    weights = rng.multinomial(lines, [1 / lines] * lines, samples) / lines  # the bootstrap's draws
     for _ in range(trials):
         difficulty = rng.normal(45, 20, lines)
         sides = []
         for count, sd, shift in zip(runs, seed_sd, (0.0, gain), strict=True):
             scores = difficulty + shift + rng.normal(0, 3, lines) + rng.normal(0, 8, (count, lines))
             scores += rng.normal(0, sd, (count, 1))
-            sides.append(Runs(scores.mean(axis=1), weights @ scores.mean(axis=0)))
+            sides.append(Runs(np.stack([scores, np.ones_like(scores)], axis=2), ratio, samples))
         rejected += difference(sides[1], sides[0]).p < ALPHA
     return rejected / trials
 

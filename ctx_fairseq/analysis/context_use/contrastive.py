@@ -132,7 +132,8 @@ def contrastive(
         encoding: Of the text files.
     """
     if test_set and source is None and reference is None and not speakers:
-        found = read_set(test_set, contrapro_context, encoding)
+        if not (found := read_set(test_set, contrapro_context, encoding)).has_wrong_translations:
+            raise InputError(f"{test_set}: has items without wrong translations to rank; use it with audit --set")
         return score_set(model() if callable(model) else model, found)
     if source is None or reference is None or test_set or contrapro_context:
         raise InputError("pass either a SET, or both --source and --reference to make one from")

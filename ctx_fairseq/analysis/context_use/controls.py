@@ -1,11 +1,11 @@
-"""What the measures of context use ask of a model, and their control: as much context, but from another document."""
+"""What the measures of context use ask of a model, and the controls: no context, and another document's."""
 
 import heapq
 import logging
 import random
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 from tqdm import tqdm
 
@@ -18,6 +18,8 @@ from ctx_preprocessing.files import StrPath
 
 logger = logging.getLogger(__name__)
 
+CONTROLS = {"none": "no context", "shuffled": "shuffled context"}
+CONDITIONS = ("true", *CONTROLS)
 _CHUNK = 2000  # windows per call: enough to batch by length, few enough to show progress
 UnitScore = tuple[list[str], list[float]]  # a target unit's tokens, the end symbol last, and their log-probabilities
 
@@ -75,26 +77,37 @@ def corpus_windows(
     return text_windows(window, corpus.docs, sources, references, corpus.of_units(text.speakers))
 
 
-def shuffled_windows(text: Documents, window: Window, seed: int = 1) -> dict[str, Any]:
-    """The arguments of `Translator.translate_after` that give each line its donor's context and speakers."""
+class Surroundings(NamedTuple):
+    """For each line, the lines before and after it and their speakers, as `Translator.translate_after` takes them."""
+
+    contexts: list[range]
+    following: list[range]
+    speakers: list[Sequence[str]] | None
+
+
+def surroundings(text: Documents, window: Window, condition: str, seed: int = 1) -> Surroundings:
+    """What each line is translated with under one of the `CONDITIONS`. "shuffled" gives it that of its donor."""
     contexts, following = [range(0)] * len(text.lines), [range(0)] * len(text.lines)
     labels: list[Sequence[str]] = [[""]] * len(text.lines)
-    donors = draw_donors(text, window, seed)
-    for unit, (own, donor) in enumerate(zip(window.unit_ranges(text.docs), donors, strict=True)):
+    ranges = window.unit_ranges(text.docs)
+    donors = draw_donors(text, window, seed) if condition == "shuffled" else range(len(text))
+    for unit, (own, donor) in enumerate(zip(ranges, donors, strict=True)):
         line, place = text.rows[unit], text.rows[donor]
-        contexts[line] = range(place - (unit - own.start), place)
-        following[line] = range(place + 1, place + own.stop - unit)
+        before = min(unit - own.start, donor - ranges[donor].start) * (condition != "none")
+        after = min(own.stop - unit - 1, ranges[donor].stop - donor - 1) * (condition != "none")
+        contexts[line], following[line] = range(place - before, place), range(place + 1, place + 1 + after)
         if text.speakers:
             labels[line] = text.speakers[contexts[line].start : following[line].stop]
-    if not any(contexts) and not any(following):
+    if condition == "shuffled" and not any(contexts) and not any(following):
         logger.warning("%s: no line is translated with context, so there is none to shuffle", text.name)
-    return {"contexts": contexts, "following": following, "speakers": labels if text.speakers else None}
+    return Surroundings(contexts, following, labels if text.speakers else None)
 
 
 def draw_donors(corpus: Documents, window: Window, seed: int = 1) -> list[int]:
     """For each unit, a random unit of another document that can lend it as much context as it has of its own.
 
     Where no other document has such a unit, it is one of the same document whose context does not overlap the window.
+    Failing that, it is the unit of another document that has the most context.
     """
     rng = random.Random(seed)
     needs = [(i - units.start, units.stop - 1 - i) for i, units in enumerate(window.unit_ranges(corpus.docs))]
@@ -105,8 +118,11 @@ def draw_donors(corpus: Documents, window: Window, seed: int = 1) -> list[int]:
         if width := sum(need):
             donor = _draw_outside(rng, pools[need], i - corpus.depths[i], ends[corpus.docs[i]])
             if donor is None:
-                from_same_document += 1
                 donor = _draw_outside(rng, pools[need], i - width + (not need[1]), i + width + 1)
+                from_same_document += donor is not None
+            if donor is None:
+                others = (other for other, doc in enumerate(corpus.docs) if doc != corpus.docs[i] and sum(needs[other]))
+                donor = max(others, key=lambda other: sum(needs[other]), default=None)
             if donor is None:
                 raise InputError(f"{corpus.name}:{corpus.line_numbers[i]}: too little text to draw other context from")
             donors[i] = donor

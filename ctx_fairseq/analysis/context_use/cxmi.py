@@ -23,16 +23,12 @@ from ctx_preprocessing.files import StrPath
 from ctx_preprocessing.stored import checked_as, convert, load_json, newest
 from ctx_preprocessing.tokenization import tokenization_class
 
+from .controls import CONTROLS as WHOLE_CONTROLS
 from .controls import Model, Scorer, UnitScore, corpus_windows, draw_donors, score_once
 
 logger = logging.getLogger(__name__)
 
-CONTROLS = {
-    "none": "no context",
-    "shuffled": "shuffled context",
-    "shuffled_source": "shuffled source",
-    "shuffled_target": "shuffled target",
-}
+CONTROLS = {**WHOLE_CONTROLS, "shuffled_source": "shuffled source", "shuffled_target": "shuffled target"}
 
 
 @dataclass(frozen=True)
@@ -151,9 +147,10 @@ def mean_cxmi(runs: Sequence[Cxmi], samples: int = 1000) -> dict[str, Difference
     for name in runs[0].reference[0].gains:
         if all(name in run.reference[0].gains for run in runs):
             sums = [np.array([(sum(unit.gains[name]), len(unit.tokens)) for unit in run.reference]) for run in runs]
-            gains = Runs.of(sums, ratio, samples)
+            gains = Runs(np.array(sums), ratio, samples)
             low, high = np.percentile(gains.resampled, [2.5, 97.5]).tolist()
-            found[name] = replace(own_difference(gains), low=low, high=high)
+            nothing = replace(gains, statistics=gains.statistics * [0, 1])
+            found[name] = replace(own_difference(gains, nothing), low=low, high=high)
     return found
 
 

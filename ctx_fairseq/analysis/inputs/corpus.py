@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -31,6 +31,10 @@ class Languages:
 
     def __str__(self) -> str:
         return f"{self.source}-{self.target}"
+
+    @property
+    def base_target(self) -> str:
+        return base_language(self.target)
 
     @property
     def note(self) -> str:
@@ -95,6 +99,20 @@ class EvaluationSet(Documents):
     sources: list[str] | None = None
     references: list[str] | None = None
     languages: Languages = Languages()
+    other_references: list[list[str]] = field(default_factory=list)  # BLEU and chrF3 use these too
+
+    @property
+    def all_references(self) -> list[list[str]]:
+        return [self.required("references"), *self.other_references]
+
+    def with_references(self, others: Sequence[Text], encoding: str = "utf-8") -> "EvaluationSet":
+        """With more references, each of which has a line for each of the first one's."""
+        texts = [Documents.of(text, "reference", encoding) for text in others]
+        for text in texts:
+            refuse_subtitle_file(text.name, text.lines)
+            if stray := set(text.rows).difference(self.rows) or set(range(len(text.lines), self.rows[-1] + 1)):
+                raise InputError(f"{text.name}:{min(stray) + 1}: out of step with {self.name}; they must be parallel")
+        return replace(self, other_references=[composed(self.of_units(text.lines)) for text in texts])
 
     def required(self, side: Literal["sources", "references"]) -> list[str]:
         lines = getattr(self, side)
@@ -120,7 +138,8 @@ def read_corpus(reference: Text | None, source: Text | None = None, encoding: st
         )
     lines = [other if is_blank(line) else line for line, other in zip(first.lines[:used], last.lines, strict=False)]
     labels = last.labels if first.labels is None else first.labels
-    corpus = EvaluationSet(lines, None if labels is None else labels[:used], name=first.name)
+    speakers = None if last.speakers is None else last.speakers[:used]
+    corpus = EvaluationSet(lines, None if labels is None else labels[:used], speakers, first.name)
     units = {side: composed(corpus.of_units(text.lines)) for side, text in sides.items()}
     names = {side: text.name for side, text in sides.items()}
     languages = find_languages(None, (), names.get("source"), names.get("reference"))

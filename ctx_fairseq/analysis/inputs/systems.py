@@ -61,7 +61,7 @@ def load(
 
     ``pair``, as in ``"en-de"``, overrides the languages that the dumps or the files' endings give.
     """
-    source = None if source is None else Documents.of(source, "source", encoding)
+    source = None if source is None else Documents.of(source, "source", encoding, speakers=True)
     given = None if reference is None and source is None else read_corpus(reference, source, encoding)
     read = [read_system(text, name, hyp_encoding) for name, texts in runs.items() for text in texts]
     if not read:

@@ -3,62 +3,47 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from ctx_fairseq.analysis.context_use.contrastive import ContrastiveRun
-from ctx_fairseq.analysis.significance import ALPHA, Difference, Runs, difference, own_difference
+from ctx_fairseq.analysis.context_use.contrastive_sets import set_name
+from ctx_fairseq.analysis.significance import ALPHA, Difference, Runs, own_difference
 from ctx_fairseq.analysis.tabular import P_VALUE, Table
 from ctx_preprocessing.errors import InputError
 
-from .measure import Measure, comparison_table
-from .table1_scores import ScoredRuns, Scores
-
-
-@dataclass(frozen=True)
-class ScoreDifference:
-    """How much higher one set of translations scores than another."""
-
-    chrf3: Difference
-    bleu: Difference
-
-    @classmethod
-    def between_systems(cls, system: ScoredRuns, baseline: ScoredRuns) -> "ScoreDifference":
-        return cls(difference(system.chrf3, baseline.chrf3), difference(system.bleu, baseline.bleu))
-
-    @classmethod
-    def between_contexts(cls, true: ScoredRuns, shuffled: ScoredRuns) -> "ScoreDifference":
-        return cls(own_difference(true.chrf3 - shuffled.chrf3), own_difference(true.bleu - shuffled.bleu))
+from .measure import Figure, Measure, comparison_table
+from .table1_scores import Scores
 
 
 class ShuffledContext(Measure):
-    """The points that each system loses with another document's context.
+    """The points of BLEU and chrF3 that each system loses with another document's context.
 
     This compares each trained model with itself. One that ignores its context shows no difference whatever its seed,
-    so the test resamples only the test items, and notes whether all the runs agree.
+    so only the test items vary.
     """
 
     name, title, heading = "shuffled", "Points lost with another document's context", None
-    needs = "that table needs --shuffled, and --bootstrap above 0"
+    needs = "that table needs --reference, --shuffled, and --bootstrap above 0"
 
-    def compute(self) -> dict[str, ScoreDifference]:
-        shuffled, scores = self.inputs.shuffled, cast(Scores, self.inputs.measures[Scores.name])
-        if not (shuffled and self.inputs.samples):
-            return {}
-        true = scores.result
-        wrong = scores.score({name: [run.lines for run in shuffled[name].runs] for name in true if name in shuffled})
-        return {name: ScoreDifference.between_contexts(true[name], wrong[name]) for name in wrong}
+    def compute(self) -> dict[str, list[Difference]]:
+        figures = self.inputs.measures[Scores.name].figures() if self.samples else []
+        return {
+            name: [own_difference(figure.runs[name], figure.runs[its["shuffled"]]) for figure in figures]
+            for name, its in self.inputs.controls.items()
+            if figures and its.get("shuffled") in figures[0].runs
+        }
 
     def table(self) -> Table:
         columns = [("BLEU lost", ".2f"), ("chrF3 lost", ".2f"), ("p BLEU", P_VALUE), ("p chrF3", P_VALUE)]
         table = Table((self.name,), self.title, [("system", ""), *columns], [])
-        for row, (name, loss) in enumerate(self.result.items()):
-            table.rows.append([name, loss.bleu.value, loss.chrf3.value, loss.bleu.p, loss.chrf3.p])
-            for column, metric in enumerate((loss.bleu, loss.chrf3), 1):
+        for row, (name, (bleu, chrf3)) in enumerate(self.result.items()):
+            table.rows.append([name, bleu.value, chrf3.value, bleu.p, chrf3.p])
+            for column, metric in enumerate((bleu, chrf3), 1):
                 if metric.p < ALPHA:
                     table.significant.update([(row, column), (row, column + 2)])
-        table.notes.append("Each model against itself, as the mean over its runs. p: from resampling the lines.")
+        table.notes.append("Each model against itself, as the mean over its runs. p is not corrected.")
         return table
 
     def to_json(self) -> dict[str, Any]:
@@ -94,6 +79,12 @@ class ContrastiveSets(Measure):
             tables[-1].notes.insert(0, f"{result.items:,} items; a random pick scores {result.chance:.1f}.")
         return tables
 
+    def figures(self) -> list[Figure]:
+        return [
+            Figure(f"{set_name(name)}, ranked", name, "ranking", its.systems, its.items, "items", chance=its.chance)
+            for name, its in self.result.items()
+        ]
+
     def to_json(self) -> dict[str, Any]:
         return {}  # the verdict has the figures
 
@@ -114,5 +105,5 @@ def _accuracy(name: str, systems: Mapping[str, Sequence[ContrastiveRun]], sample
         rows[[places[item] for item in mistakes(run)], 0] = 0
         return rows
 
-    scored = {system: Runs.percentage(list(map(outcomes, own)), samples) for system, own in systems.items()}
+    scored = {system: Runs(np.array(list(map(outcomes, own))), samples=samples) for system, own in systems.items()}
     return ContrastiveAccuracy(first.items, 100 * first.chance, scored)

@@ -1,52 +1,110 @@
 """What a measure is: the `Inputs` that it reads, the base class `Measure`, and the table that most measures share."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ctx_fairseq.analysis.context_use.contrastive import ContrastiveRun
 from ctx_fairseq.analysis.context_use.cxmi import Cxmi
+from ctx_fairseq.analysis.discourse.address import AddressRules
 from ctx_fairseq.analysis.inputs.corpus import EvaluationSet
+from ctx_fairseq.analysis.inputs.set_outputs import SetOutputs
 from ctx_fairseq.analysis.inputs.systems import System
-from ctx_fairseq.analysis.significance import ALPHA, Runs, difference, ratio
+from ctx_fairseq.analysis.significance import (
+    ALPHA,
+    MIN_DOCUMENTS,
+    Runs,
+    difference,
+    paired_bootstrap_p,
+    percentage,
+    ratio,
+)
 from ctx_fairseq.analysis.tabular import P_VALUE, Cell, Table
 from ctx_fairseq.data.identity import Budget
 
 from .pronoun_rules import PronounRules
 
 Column = Mapping[str, Runs]  # one figure for each system, by name, the baseline first
+# What a figure is about: overall quality, the things that context decides, or the ranking of given translations.
+Part = Literal["quality", "discourse", "ranking"]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """All that `evaluate` has read. The first system is the baseline. The mappings are by system, and then by run."""
+    """All that `evaluate` has read. The first system is the baseline. The mappings are by system, and then by run.
+
+    A system's outputs without context and with another document's are ``systems`` too, which ``controls`` names. If
+    there are only test ``sets``, the corpus has no units and the systems have no lines.
+    """
 
     corpus: EvaluationSet
     systems: Sequence[System]
     rules: Sequence[PronounRules]
     samples: int  # of the bootstrap
-    shuffled: Mapping[str, System]  # translations with another document's context
-    cxmi: Mapping[str, Sequence[Cxmi]]
-    contrastive: Mapping[str, Sequence[ContrastiveRun]]
-    line_scores: Mapping[str, Mapping[str, Sequence[np.ndarray]]]  # by metric first
-    budgets: Mapping[str, Sequence[Budget]]
-    pairs_in_train: int  # how many of the corpus's pairs the systems were trained on
+    _: KW_ONLY
+    address_rules: AddressRules | None = None
+    controls: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # then by "none" and "shuffled"
+    sets: Mapping[str, SetOutputs] = field(default_factory=dict)  # by the set's name
+    cxmi: Mapping[str, Sequence[Cxmi]] = field(default_factory=dict)
+    contrastive: Mapping[str, Sequence[ContrastiveRun]] = field(default_factory=dict)
+    line_scores: Mapping[str, Mapping[str, Sequence[np.ndarray]]] = field(default_factory=dict)  # by metric first
+    budgets: Mapping[str, Sequence[Budget]] = field(default_factory=dict)
+    pairs_in_train: int = 0  # how many of the corpus's pairs the systems were trained on
+    problems: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # of an audit's answers, by their kind
     measures: dict[str, "Measure"] = field(default_factory=dict)  # by name, so that one can build on another
+
+    @property
+    def compared(self) -> list[System]:
+        """The systems that are not another's control."""
+        controls = {name for its in self.controls.values() for name in its.values()}
+        return [system for system in self.systems if system.name not in controls]
+
+    @property
+    def is_tested_by_document(self) -> bool:
+        return len(set(self.corpus.docs)) >= MIN_DOCUMENTS
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A column of the summary table, on which the verdict tests the systems. Its tests take ``runs`` item by item."""
+
+    heading: str
+    label: str  # what a sentence calls it
+    part: Part
+    runs: Column
+    count: int  # of what it was measured on,
+    noun: str  # such as "lines"
+    lines: Mapping[str, str] | None = None  # the filters that show them in the report's explorer
+    _: KW_ONLY
+    lower_is_better: bool = False
+    shown: Mapping[str, float] = field(default_factory=dict)  # by system, in place of the means of ``runs``
+    classes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # untested columns: by class and system
+    details: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # more of them
+    reference: float | None = None  # the reference's own figure
+    unranked: Mapping[str, str] = field(default_factory=dict)  # the systems whose figure means nothing, and why
+    chance: float | None = None  # what random picks would score
+
+    @property
+    def matters(self) -> float:
+        """The smallest gain that matters, in points."""
+        return 0.5 if self.part == "quality" else 5.0
 
 
 class Measure:
     """One way to compare systems. A subclass that is listed in `evaluation.MEASURES` shows in `evaluate` and `report`.
 
-    `table` and `to_json` need to be overridden only if `compute` gives something other than a `Column` by heading.
+    `table`, `figures` and `to_json` need to be overridden only if `compute` gives something other than a `Column` by
+    heading, with a row for each line.
     """
 
     name: str  # what --table calls it
     title: str  # of its table
+    part: Part | None = None  # with one, it joins the summary table and the verdict
     other_tables: tuple[str, ...] = ()  # the names of any further tables that `table` gives
-    needs = "that table does not apply to these inputs"  # the message for --table, if there is no result
+    needs = "that table needs --reference"  # the message for --table, if there is no result
     heading: str | None = "Further measures"  # on the report's first tab; None if another tab shows it
 
     def __init__(self, inputs: Inputs) -> None:
@@ -62,8 +120,19 @@ class Measure:
         raise NotImplementedError
 
     def table(self) -> Table | list[Table]:
-        """A `result` that is not empty, for people. Text, CSV, LaTeX and the report are all made from this."""
+        """A `result` that is not empty, for people. All formats and the report are made from this."""
         return comparison_table(self.name, self.title, self.result)
+
+    def figures(self) -> list[Figure]:
+        """Its columns in the summary table."""
+        if self.part is None or not len(self.corpus):
+            return []
+        columns = {heading: self.by_document(column) for heading, column in self.result.items()}
+        return [Figure(name, name, self.part, runs, len(self.corpus), "lines", {}) for name, runs in columns.items()]
+
+    def notes(self) -> list[str]:
+        """What a reader of its `figures` should know."""
+        return []
 
     def to_json(self) -> dict[str, Any]:
         """The keys to add to ``evaluate --json``. Under "systems", by name, are those to add to each system's entry."""
@@ -74,12 +143,19 @@ class Measure:
         return {"systems": systems}
 
     def column(self, statistics: Callable[[System], Any], score: Callable[[list[float]], float] = ratio) -> Column:
-        """Score and resample each system. ``statistics`` gives a run's row of counts for each test item.
+        """Score each system. ``statistics`` gives a run's row of counts for each test item.
 
         ``score`` turns the sum of the rows into a figure. By default it divides the first count by the second.
         """
-        rows = {system.name: [np.array(statistics(run)) for run in system.runs] for system in self.systems}
-        return {name: Runs.of(runs, score, self.samples) for name, runs in rows.items()}
+        rows = {system.name: np.array([statistics(run) for run in system.runs]) for system in self.systems}
+        return {name: Runs(runs, score, self.samples) for name, runs in rows.items()}
+
+    def by_document(self, column: Column, units: Sequence[int] | None = None) -> Column:
+        """With a row for each document, if there are enough. ``units`` has each row's unit, unless all have one row."""
+        if not self.inputs.is_tested_by_document:
+            return column
+        docs = self.corpus.docs if units is None else np.take(self.corpus.docs, units)
+        return {name: runs.grouped(docs) for name, runs in column.items()}
 
 
 @dataclass(frozen=True)
@@ -97,11 +173,13 @@ class Summary:
 
 
 def summarize(systems: Column) -> dict[str, Summary]:
-    """Test each system against the first, if the test items were resampled."""
+    """Test each system against the first. Single runs get sacrebleu's test, except on percentages of cases."""
     baseline = next(iter(systems.values()))
     measure: dict[str, Summary] = {}
     for name, runs in systems.items():
-        p = difference(runs, baseline).p if measure and runs.is_resampled else None
+        p = difference(runs, baseline).p if measure and runs.samples else None
+        if p is not None and runs.sd is None and baseline.sd is None and runs.score is not percentage:
+            p = paired_bootstrap_p(runs.mean - baseline.mean, runs.resampled - baseline.resampled)
         measure[name] = Summary(runs.mean, len(runs.scores), runs.sd, runs.half_interval, p)
     return measure
 
@@ -158,6 +236,6 @@ def _test_note(runs: dict[str, int]) -> str:
     baseline, *_ = runs
     single = [name for name, count in runs.items() if count == 1]
     if len(single) == len(runs):
-        return f"p: paired bootstrap against {baseline}. With one run each, the variance between seeds is unknown."
+        return f"p: against {baseline}, for these outputs only, and not corrected for the number of tests."
     note = f"p: against {baseline}, counting the variance between runs and between test items."
     return note + (f" Seed variance is unknown for {', '.join(single)}, with one run." if single else "")

@@ -30,9 +30,9 @@ class Repetition(Measure):
             return {}
         repeated, consistent = {}, {}
         for system in self.systems:
-            counts = [_counts(self._cases, run.lines) for run in system.runs]
-            repeated[system.name] = Runs.percentage([run[:, [0, 2]] for run in counts], self.samples)
-            consistent[system.name] = Runs.percentage([run[:, [0, 1]] for run in counts], self.samples)
+            counts = np.array([_counts(self._cases, run.lines) for run in system.runs])
+            repeated[system.name] = Runs(counts[..., [0, 2]], samples=self.samples)
+            consistent[system.name] = Runs(counts[..., [0, 1]], samples=self.samples)
         return {"repeated": repeated, "consistent": consistent}
 
     def table(self) -> Table:
@@ -50,12 +50,12 @@ class Repetition(Measure):
     @cached_property
     def _cases(self) -> dict[int, list[tuple[str, int]]]:
         """For each unit that repeats content words: each word, and the nearest earlier unit that has it."""
-        lines = [_words(line) for line in self.corpus.required("references")]
+        lines = [_words(line) for line in self.corpus.references or ()]
         frequency = Counter(word for line in lines for word in line)
         most = max(_FUNCTION_LINES, _FUNCTION_SHARE * len(lines))
         cases: dict[int, list[tuple[str, int]]] = {}
         last_seen: dict[str, int] = {}
-        for unit, (words, depth) in enumerate(zip(lines, self.corpus.depths, strict=True)):
+        for unit, (words, depth) in enumerate(zip(lines, self.corpus.depths, strict=False)):
             for word in words:
                 if word in last_seen and unit - last_seen[word] <= min(depth, REACH) and frequency[word] <= most:
                     cases.setdefault(unit, []).append((word, last_seen[word]))

@@ -1,70 +1,18 @@
 """Table 1: sacrebleu's BLEU and chrF3, chrF's precision and recall, and the tests against the baseline."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sacrebleu.metrics import BLEU, CHRF
 
-from ctx_fairseq.analysis.inputs.corpus import base_language
-from ctx_fairseq.analysis.significance import SEED, Runs, ratio
+from ctx_fairseq.analysis.significance import Runs, ratio
 from ctx_fairseq.analysis.tabular import Table
 from ctx_preprocessing.progress import progress
 
-from .measure import Column, Measure, comparison_table, summarize
-
-logger = logging.getLogger(__name__)
-
-
-class Metric:
-    """One of sacrebleu's metrics as statistics per line, which add up to a score and can be resampled.
-
-    sacrebleu has no public call for these, so this class alone uses two private ones. The tests hold the results to
-    those of sacrebleu's own command and of its own significance test.
-    """
-
-    def __init__(self, metric: BLEU | CHRF) -> None:
-        self._metric = metric
-
-    @classmethod
-    def bleu(cls, references: Sequence[str], language: str = "en") -> "Metric":
-        return cls(BLEU(force=True, references=[references], **_tokenizer_options(base_language(language))))
-
-    @classmethod
-    def chrf3(cls, references: Sequence[str]) -> "Metric":
-        return cls(CHRF(beta=3, references=[references]))
-
-    def statistics(self, lines: Sequence[str]) -> np.ndarray:
-        """[lines, counts]"""
-        return np.array(self._metric._extract_corpus_statistics(lines, None))
-
-    def score(self, totals: list[float]) -> float:
-        """The score, in percent, of `statistics` summed over lines."""
-        return self._metric._compute_score_from_stats(totals).score  # type: ignore[arg-type]
-
-    def signature(self, samples: int = 0) -> str:
-        signature = self._metric.get_signature()
-        if samples:
-            signature.update("bs", samples)
-            signature.update("seed", SEED)
-        return str(signature)
-
-
-@cache
-def _tokenizer_options(language: str) -> dict:
-    """sacrebleu's own choice for the language, or characters where that needs a package that is not installed."""
-    try:
-        BLEU(trg_lang=language)
-    except RuntimeError:
-        logger.warning(
-            "BLEU is over characters here (tok:char). For sacrebleu's usual words, run: pip install 'sacrebleu[%s]'",
-            language,
-        )
-        return {"tokenize": "char"}
-    return {"trg_lang": language}
+from .measure import Column, Figure, Measure, comparison_table, summarize
+from .metrics import Bleu, Chrf3, Metric
 
 
 @dataclass(frozen=True)
@@ -84,25 +32,25 @@ class Scores(Measure):
     name, title, heading = "1", "Table 1: BLEU and chrF3, in percent", "Translation quality"
 
     def compute(self) -> dict[str, ScoredRuns]:
-        self.samples = self.inputs.samples if self.inputs.shuffled else self.samples
-        return self.score({system.name: [run.lines for run in system.runs] for system in self.systems})
+        outputs = {system.name: [run.lines for run in system.runs] for system in self.systems}
+        return self.score(outputs) if self.corpus.references else {}
 
-    def references(self) -> list[str]:
-        return self.corpus.required("references")
+    def references(self) -> list[list[str]]:
+        return self.corpus.all_references
 
     @cached_property
     def metrics(self) -> tuple[Metric, Metric]:
-        return Metric.bleu(self.references(), self.corpus.languages.target), Metric.chrf3(self.references())
+        return Bleu(self.references(), self.corpus.languages.target), Chrf3(self.references())
 
     def score(self, systems: Mapping[str, Sequence[Sequence[str]]]) -> dict[str, ScoredRuns]:
         """Score the detokenized lines of each run of each system."""
         scored = {}
         for name, runs in progress(systems.items(), "scoring", "systems"):
-            bleu, chrf3 = ([metric.statistics(lines) for lines in runs] for metric in self.metrics)
+            bleu, chrf3 = (np.array([metric.statistics(lines) for lines in runs]) for metric in self.metrics)
             precision, recall = np.mean([_precision_and_recall(run.sum(axis=0)) for run in chrf3], axis=0).tolist()
             scored[name] = ScoredRuns(
-                Runs.of(bleu, self.metrics[0].score, self.samples),
-                Runs.of(chrf3, self.metrics[1].score, self.samples),
+                Runs(bleu, self.metrics[0].score, self.samples),
+                Runs(chrf3, self.metrics[1].score, self.samples),
                 precision,
                 recall,
                 ratio(np.sum(bleu, axis=(0, 1)).tolist()),  # BLEU's first counts are the two lengths
@@ -119,7 +67,7 @@ class Scores(Measure):
         for metric, given in self.inputs.line_scores.items():
             samples = self.inputs.samples if self.systems[0].name in given and len(given) > 1 else 0
             sums = {name: [np.column_stack([run, np.ones(len(run))]) for run in runs] for name, runs in given.items()}
-            columns[metric] = {name: Runs.of(sums[name], ratio, samples) for name in self.result if name in sums}
+            columns[metric] = {name: Runs(np.array(sums[name]), ratio, samples) for name in self.result if name in sums}
         return columns
 
     def table(self) -> Table:
@@ -131,10 +79,22 @@ class Scores(Measure):
             table.examples[row] = {"system": name, "differ": "text" if len(self.result) > 1 else ""}
         if outside:
             table.notes.append(f"{', '.join(outside)}: the mean of the given scores per line, on their own scale.")
-        table.notes.extend(f"{name}: {signature}" for name, signature in self._signatures().items())
+        table.notes.extend(f"{name}: {signature}" for name, signature in self.signatures().items())
         return table
 
+    def figures(self) -> list[Figure]:
+        lines = {"differ": "text" if len(self.systems) > 1 else ""}
+        columns = {heading: self.by_document(column) for heading, column in self.columns.items() if column}
+        return [Figure(name, name, "quality", runs, len(self.corpus), "lines", lines) for name, runs in columns.items()]
+
+    def signatures(self) -> dict[str, str]:
+        """sacrebleu's record of each metric's settings."""
+        metrics = zip(self.columns, self.metrics, strict=True) if self.result else ()
+        return {name: metric.signature(self.samples) for name, metric in metrics}
+
     def to_json(self) -> dict[str, Any]:
+        if not self.result:
+            return {}
         bleu, chrf3 = map(summarize, self.columns.values())
         outside = {metric: summarize(column) for metric, column in self.outside().items()}
         systems = {
@@ -147,13 +107,10 @@ class Scores(Measure):
             }
             for name, scored in self.result.items()
         }
-        return {"systems": systems, "signatures": {name.lower(): text for name, text in self._signatures().items()}}
+        return {"systems": systems, "signatures": {name.lower(): text for name, text in self.signatures().items()}}
 
     def _each(self, figure: str) -> dict[str, Any]:
         return {name: getattr(scored, figure) for name, scored in self.result.items()}
-
-    def _signatures(self) -> dict[str, str]:
-        return {name: metric.signature(self.samples) for name, metric in zip(self.columns, self.metrics, strict=True)}
 
 
 def _precision_and_recall(chrf_totals: np.ndarray) -> np.ndarray:

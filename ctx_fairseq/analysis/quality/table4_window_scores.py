@@ -6,13 +6,13 @@ from typing import Any
 
 from ctx_fairseq.analysis.inputs.corpus import EvaluationSet
 from ctx_fairseq.analysis.inputs.systems import System
+from ctx_fairseq.analysis.significance import MIN_DOCUMENTS
 from ctx_fairseq.analysis.tabular import Table
 from ctx_fairseq.data.dump import Record
 
-from .measure import Column, Measure, comparison_table
-from .table1_scores import Metric, ScoredRuns, Scores
-
-MIN_DOCUMENTS = 20  # with fewer, resampling them understates the variance
+from .measure import Column, Figure, Measure, comparison_table
+from .metrics import Bleu
+from .table1_scores import ScoredRuns, Scores
 
 
 def joined_windows(lines: Sequence[str], corpus: EvaluationSet) -> list[str]:
@@ -51,15 +51,18 @@ class WindowScores(Scores):
 
     def compute(self) -> dict[str, ScoredRuns]:
         self.samples, windows = 0, {}
-        for system in self.systems:
+        for system in self.systems if self.corpus.references else ():
             if _has_whole_outputs(system):
                 windows[system.name] = [system_windows(run, self.corpus) for run in system.runs]
             else:
                 windows[system.name] = [joined_windows(run.lines, self.corpus) for run in system.runs]
         return self.score(windows)
 
-    def references(self) -> list[str]:
-        return joined_windows(super().references(), self.corpus)
+    def references(self) -> list[list[str]]:
+        return [joined_windows(lines, self.corpus) for lines in super().references()]
+
+    def figures(self) -> list[Figure]:
+        return []
 
     def outside(self) -> dict[str, Column]:
         return {}
@@ -70,7 +73,7 @@ class WindowScores(Scores):
         return table
 
     def to_json(self) -> dict[str, Any]:
-        systems = super().to_json()["systems"]
+        systems = super().to_json().get("systems", {})
         for name, scores in systems.items():
             systems[name] = {"window": {key: value for key, value in scores.items() if value not in (None, {})}}
         return {"systems": systems}
@@ -86,9 +89,10 @@ class DocumentBleu(Measure):
             groups = itertools.groupby(zip(self.corpus.docs, lines, strict=True), key=lambda pair: pair[0])
             return [" ".join(line for _, line in group) for _, group in groups]
 
-        references = documents(self.corpus.required("references"))
-        bleu = Metric.bleu(references, self.corpus.languages.target)
-        self.samples *= len(references) >= MIN_DOCUMENTS
+        if not self.corpus.references:
+            return {}
+        bleu = Bleu(list(map(documents, self.corpus.all_references)), self.corpus.languages.target)
+        self.samples *= self.inputs.is_tested_by_document
         return {"document BLEU": self.column(lambda run: bleu.statistics(documents(run.lines)), bleu.score)}
 
     def table(self) -> Table:

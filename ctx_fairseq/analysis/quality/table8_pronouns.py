@@ -11,10 +11,11 @@ from ctx_fairseq.analysis.inputs.systems import System
 from ctx_fairseq.analysis.significance import ALPHA, Runs, chi_square, difference, mcnemar
 from ctx_fairseq.analysis.tabular import P_VALUE, Cell, Table
 
-from .measure import Measure
+from .measure import Figure, Measure
 from .pronoun_rules import PronounRules
 
 ALL = "all"
+_FEWEST = 10  # occurrences that a pronoun needs to join the summary table
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class PronounResults:
     systems: list[str]
     judgements: list[Judgement]
     classes: list[ClassResult]  # the last is all classes together
-    has_runs: bool = False  # whether any system has several
+    has_runs: bool  # whether any system has several
+    runs: dict[str, Runs]  # with a row for each occurrence that has a class
 
     @property
     def unclassified(self) -> int:
@@ -81,7 +83,7 @@ class PronounResults:
             "unclassified": self.unclassified,
             "classes": [asdict(result) for result in self.classes],
             "differing_lines": self.differing_lines,
-            "judgements": [asdict(judgement) for judgement in self.judgements],
+            "judgements": [vars(judgement) for judgement in self.judgements],
         }
 
 
@@ -100,6 +102,14 @@ class Pronouns(Measure):
         found = [results for results in self.result if results.judgements]
         lines = [differing_lines_table(results, self.corpus, self.systems) for results in found]
         return [*pronoun_tables(*found), *lines] if found else []
+
+    def figures(self) -> list[Figure]:
+        figures = []
+        for found in self.result:
+            if len(units := [judgement.unit for judgement in found.judgements if judgement.label]) >= _FEWEST:
+                name, runs, lines = found.pronoun, self.by_document(found.runs, units), {"rules": found.pronoun}
+                figures.append(Figure(name, f'the pronoun "{name}"', "discourse", runs, len(units), "cases", lines))
+        return figures
 
     def to_json(self) -> dict[str, Any]:
         sets = [results.to_json() for results in self.result]
@@ -122,30 +132,26 @@ def judge_pronouns(
                 right = {name: rows[len(judgements)][0] for name, rows in verdicts.items()}
                 judgements.append(Judgement(unit, corpus.line_numbers[unit], occurrence.span, occurrence.label, right))
     has_runs = any(system.reruns for system in systems)
-    classes = []
+    classes, runs = [], {}
     for label, members in [*((label, [label]) for label in rules.classes), (ALL, rules.classes)]:
         chosen = [i for i, judgement in enumerate(judgements) if judgement.label in members]
         outcomes = {s.name: np.array(verdicts[s.name], bool).reshape(-1, len(s.runs))[chosen] for s in systems}
-        classes.append(_class_result(label, outcomes, samples if has_runs else 0))
-    return PronounResults(rules.name, list(verdicts), judgements, classes, has_runs)
+        counts = {name: np.stack([right.T, np.ones_like(right.T)], 2).astype(int) for name, right in outcomes.items()}
+        runs = {name: Runs(rows, samples=samples) for name, rows in counts.items()}
+        classes.append(_class_result(label, outcomes, runs, bool(samples and has_runs)))
+    return PronounResults(rules.name, list(verdicts), judgements, classes, has_runs, runs)
 
 
-def _class_result(label: str, outcomes: dict[str, np.ndarray], samples: int) -> ClassResult:
+def _class_result(label: str, outcomes: dict[str, np.ndarray], runs: dict[str, Runs], by_runs: bool) -> ClassResult:
     """``outcomes`` says where each system is right: [occurrences, runs]."""
     baseline, *others = outcomes
     total = len(outcomes[baseline])
-    runs = {
-        name: Runs.percentage([np.column_stack([run, np.ones(total)]) for run in right.T], samples if total else 0)
-        for name, right in outcomes.items()
-    }
     tests = {}
     for name in others:
         before, after = outcomes[baseline][:, 0], outcomes[name][:, 0]
         lost, gained = int((before & ~after).sum()), int((after & ~before).sum())
         statistic, p = chi_square(int(before.sum()), int(after.sum()), total)
-        runs_p = difference(runs[name], runs[baseline]).p if samples and total else None
-        if runs_p is not None and runs[name].sd is None and runs[baseline].sd is None:
-            runs_p = mcnemar(lost, gained)
+        runs_p = difference(runs[name], runs[baseline]).p if by_runs and total else None
         tests[name] = PairedTest(lost, gained, statistic, p, mcnemar(lost, gained), runs_p)
     accuracy = {name: scored.mean if total else None for name, scored in runs.items()}
     return ClassResult(label, total, accuracy, tests, {name: scored.sd for name, scored in runs.items()})

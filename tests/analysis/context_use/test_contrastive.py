@@ -141,8 +141,8 @@ def test_a_set_in_json_lines(command, fake_model, name):
 @pytest.mark.parametrize(
     ("item", "message"),
     [
-        ({"source": ["a"]}, "missing required field `candidates`"),
-        ({**ITEM, "candidates": ["a"]}, "a wrong one"),
+        ({"source": ["a"]}, "an expected word"),
+        ({**ITEM, "candidates": ["a"]}, "a wrong translation"),
         ({**ITEM, "source": "a"}, "Expected `array`.*source"),
         ({**ITEM, "source": ["a"]}, "must hold the context"),
         ({**ITEM, "speakers": ["Ann"]}, "a label for each"),

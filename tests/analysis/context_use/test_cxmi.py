@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from ctx_fairseq import Documents, Window, cxmi
-from ctx_fairseq.analysis.context_use.controls import draw_donors, shuffled_windows
+from ctx_fairseq.analysis.context_use.controls import draw_donors, surroundings
 from ctx_fairseq.analysis.context_use.cxmi import Cxmi, TokenGains, mean_cxmi
 from ctx_preprocessing.errors import InputError
 from support.dumps import REFERENCES, SOURCES, fake, fake_score, system_dump
@@ -29,7 +29,7 @@ def windows_asked_for(size, speakers=None):
 
 
 def shuffled_contexts(lines, reach):
-    return shuffled_windows(Documents(lines), Window(reach + 1, 1))["contexts"]
+    return surroundings(Documents(lines), Window(reach + 1, 1), "shuffled").contexts
 
 
 def test_gains_are_per_token_and_sides_are_told_apart():
@@ -144,5 +144,5 @@ def test_the_control_shuffles_what_follows_and_who_speaks():
         (["s1"], [], "a"),
         (["s3", "s1"], ["s5"], "ccc"),
     ]
-    shuffled = shuffled_windows(Documents([*"abc xyz"], speakers=[*"aab ccc"]), window)
+    shuffled = surroundings(Documents([*"abc xyz"], speakers=[*"aab ccc"]), window, "shuffled")._asdict()
     assert [values[1] for values in shuffled.values()] == [range(4, 5), range(6, 7), [*"ccc"]]

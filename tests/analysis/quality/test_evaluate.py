@@ -11,8 +11,10 @@ from sacrebleu.significance import PairedTest
 
 from ctx_fairseq import evaluate
 from ctx_fairseq.analysis.inputs.systems import system_names
+from ctx_fairseq.analysis.quality.metrics import Bleu, Chrf3
 from ctx_preprocessing.errors import InputError
 from support.dumps import REFERENCES, record, system_dump, write, write_dump
+from support.toy_systems import UNITS, translations, write_units
 
 LINES = ["The tap is dripping again.", "We shall call a plumber tomorrow.", "He is never on time."]
 
@@ -28,6 +30,37 @@ def test_figures_are_those_of_sacrebleus_command(command):
     assert result["signatures"] == {"bleu": bleu["signature"], "chrf3": chrf["signature"]}
     p, r = system["precision"], system["recall"]
     assert 10 * p * r / (9 * p + r) == approx(system["chrf3"])
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_counting_many_lines_at_once_equals_sacrebleus_loop(count, monkeypatch):
+    monkeypatch.setattr("ctx_fairseq.analysis.quality.metrics._CHUNK", 7)
+    rng, words = random.Random(count), ["a", "ab", "b,", "Ünï", "\U0001f600", "3.5", "\u00a0"]
+    output, *references = (
+        [" ".join(rng.choices(words, k=rng.randrange(9))) for _ in range(60)] for _ in range(1 + count)
+    )
+    for ours, theirs in ((Bleu(references, "en"), BLEU()), (Chrf3(references), CHRF(beta=3))):
+        assert ours.statistics(output).tolist() == theirs._extract_corpus_statistics(output, references)
+
+
+def test_every_reference_counts(command):
+    other = ["The tap drips once more.", *LINES[1:]]
+    output = [other[0], "We shall call a plumber.", LINES[2]]
+    line = f"evaluate --reference {write('a', *LINES)} --reference {write('b', *other)} {write('hyp', *output)}"
+    result = command(f"{line} --json")
+    assert result["systems"][0]["bleu"] == approx(BLEU().corpus_score(output, [LINES, other]).score)
+    assert result["signatures"]["bleu"].startswith("nrefs:2")
+    write("b", *other[:2])
+    assert "b:3: out of step with a" in command(line, fails=True)
+
+
+def test_the_summary_keeps_its_marks_in_every_format(command):
+    files = [write_units(name, translations(1, skill, True)) for name, skill in [("a", 0.5), ("b|_x", 1)]]
+    line = f"evaluate --reference {write_units('ref', UNITS)} {' '.join(files)} --format"
+    marked = {"text": "[100.0]*", "markdown": r"| b\|\_x | **100.0**\* |", "latex": r"\textbf{100.0}$^{*}$"}
+    for form, cell in {**marked, "csv": "b|_x,100.0,100.0,BLEU; chrF3,BLEU*; chrF3*,"}.items():
+        assert cell in (text := command(f"{line} {form}")) and "nrefs:1" in text and "Table" not in text
+    assert command(f"{line} text --table scores") == command(f"{line} text --table 1")
 
 
 def test_bootstrap_is_sacrebleus():
@@ -133,7 +166,7 @@ def test_standard_output_keeps_what_a_log_holds(name):
     with open(write("log", "earlier"), "a") as log:
         code = "from ctx_fairseq.cli import main; main()"
         subprocess.run([sys.executable, "-c", code, *f"evaluate --reference ref ref -o {name}".split()], stdout=log)
-    assert Path("log").read_text().startswith("earlier\nTable 1")
+    assert Path("log").read_text().startswith("earlier\nScores")
 
 
 def test_a_replaced_output_keeps_its_permissions(command):

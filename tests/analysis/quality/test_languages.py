@@ -7,7 +7,7 @@ from pytest import approx
 from sacrebleu.metrics import BLEU
 
 from ctx_fairseq.analysis.inputs.corpus import find_languages
-from ctx_fairseq.analysis.quality import table1_scores
+from ctx_fairseq.analysis.quality import metrics
 from ctx_fairseq.analysis.quality.pronoun_rules import rules_for
 from support.dumps import SOURCES, record, system_dump, write, write_dump
 
@@ -48,7 +48,7 @@ def test_chinese_gets_its_own_tokenizer(command):
 
 def test_a_missing_tokenizer_is_named(command, caplog, monkeypatch):
     monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ja_mecab.MeCab", None)
-    table1_scores._tokenizer_options.cache_clear()
+    metrics._tokenizer_options.cache_clear()
     result = command(f"evaluate --reference {write('t.ja', '雨が降っています。')} t.ja --json")
     assert "tok:char" in result["signatures"]["bleu"] and "sacrebleu[ja]" in caplog.text
 

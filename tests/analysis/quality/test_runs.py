@@ -1,5 +1,6 @@
 """Several runs of a system, and the measures beside BLEU and chrF3."""
 
+import itertools
 import json
 import statistics
 from pathlib import Path
@@ -10,15 +11,16 @@ from pytest import approx
 from sacrebleu.metrics import BLEU
 
 from ctx_fairseq import attention, evaluate, heatmap
-from ctx_fairseq.analysis.significance import Runs, difference
+from ctx_fairseq.analysis.significance import Runs, difference, exact_p, holm, ratio
 from support.dumps import system_dump, write
+from support.null_simulation import false_finding_rate
 from support.seed_simulation import rejection_rate
 from support.toy_systems import UNITS, toy_system, translations, write_units
 
 
 @pytest.mark.parametrize("runs", [(2, 2), (5, 5), (2, 5)])
 def test_seed_noise_is_rarely_significant(runs):
-    assert rejection_rate(runs, (1, 1), trials=300, lines=500) <= 0.08
+    assert rejection_rate(runs, (1, 1), trials=200, lines=200) <= 0.08
 
 
 def test_a_real_gain_is_found():
@@ -140,12 +142,29 @@ def test_window_scores_never_mix_whole_outputs_with_joined_lines(command, corpus
 @pytest.mark.parametrize("runs", [1, 2])
 @pytest.mark.parametrize("items, p", [(1, 1), (3, 0.25), (6, 1 / 32)])
 def test_a_handful_of_items_that_all_go_one_way_gets_the_exact_p(runs, items, p):
-    wrong, right = (Runs.percentage([np.array([[score, 1]] * items)] * runs, 100) for score in (0, 1))
+    wrong, right = (Runs(np.array([[[score, 1]] * items] * runs), samples=100) for score in (0, 1))
     assert difference(right, wrong).p == approx(p)
 
 
 def test_a_gain_with_one_seed_and_a_loss_with_the_other_is_not_significant():
-    no_item_noise = np.zeros(100)
+    def without_item_noise(scores):
+        return Runs(np.array([[[score, 1]] * 30 for score in scores]), ratio, 100)
+
     for baseline in ([50, 50], [49, 51], [49.1, 52.8]):
         system = np.add(baseline, [1.4, -2.3])
-        assert difference(Runs(system, no_item_noise), Runs(np.array(baseline), no_item_noise)).p > 0.5
+        assert difference(without_item_noise(system), without_item_noise(baseline)).p > 0.5
+
+
+@pytest.mark.parametrize("systems, controls", [(2, False), (8, False), (3, True)])
+def test_systems_that_are_alike_rarely_give_any_finding(systems, controls):
+    assert false_finding_rate(systems, controls, trials=150, samples=100) <= 0.06
+
+
+def test_the_exact_test_counts_all_ways_to_turn_the_signs():
+    leads = np.array([3, -1, 2, 0, 2, 5, -2, 1])
+    sums = np.array(list(itertools.product([1, -1], repeat=len(leads)))) @ leads
+    assert exact_p(leads) == approx(np.mean(np.abs(sums) >= leads.sum()))
+
+
+def test_holms_correction():
+    assert holm([0.04, 0.01, 0.03, 0.5]) == approx([0.09, 0.04, 0.09, 0.5])

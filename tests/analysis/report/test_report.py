@@ -38,7 +38,11 @@ def test_the_report_opens_with_the_verdict_and_marks_figures(command):
     assert sections == ["scores", "cxmi", "explorer"]
     opening = html.unescape(re.sub("<[^>]*>", "", page[page.index("<section") : page.index("<h2>")]))
     verdict = command(f"evaluate {flags} --json")["verdict"]
-    assert opening.startswith(verdict["summary"][0]) and verdict["systems"][0]["conclusion"] in opening
+    assert (
+        opening.startswith("Scores")
+        and verdict["summary"][0] in opening
+        and verdict["systems"][0]["conclusion"] in opening
+    )
     assert '<td class="number best significant">100.00</td>' in page
     assert '<td class="number significant">&lt;0.001</td>' in page
     assert "Tiedemann and Scherrer (2017)" in page and "Points lost with another document" in page

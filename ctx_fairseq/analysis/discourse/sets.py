@@ -1,0 +1,148 @@
+"""Accuracy on the field's test sets, judged on what a system writes: generative ContraPro, ctxpro and the like."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ctx_fairseq.analysis.inputs.set_outputs import SetOutputs
+from ctx_fairseq.analysis.quality.measure import Figure, Measure
+from ctx_fairseq.analysis.significance import Runs, wilson_interval
+from ctx_fairseq.analysis.tabular import Table
+from ctx_preprocessing.errors import InputError
+
+from . import german
+from .judging import Judge, Judgement
+
+_MOST_CLASSES = 6  # that the summary shows apart
+
+
+@dataclass(frozen=True)
+class SetResult:
+    """``judgements`` has, for each system, the fields of a `Judgement` as [runs, items, 3]."""
+
+    outputs: SetOutputs
+    judge: Judge
+    judgements: dict[str, np.ndarray]
+
+    @cached_property
+    def judged(self) -> list[int]:
+        """The items that ask for a word."""
+        return [number for number, question in enumerate(self.judge.questions) if question]
+
+    @cached_property
+    def groups(self) -> dict[str, dict[str, list[int]]]:
+        """The items of each class of German pronoun, and of each of the set's own groups, such as a distance."""
+        found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, (item, question) in enumerate(zip(self.judge.items, self.judge.questions, strict=True)):
+            for kind, value in {"pronoun": question.pronoun, **item.groups}.items() if question else ():
+                if value is not None:
+                    found[kind][value].append(number)
+        order = {name: at for at, name in enumerate((*german.IT, *german.YOU))}
+        return {
+            kind: dict(sorted(its.items(), key=lambda g: (order.get(g[0], 9), g[0]))) for kind, its in found.items()
+        }
+
+    def scores(self, system: str, items: list[int]) -> dict[str, Any]:
+        """In percent, as means over the runs. The interval is Wilson's, for one run on so many items."""
+        right, published, by_own_noun = self.judgements[system][:, items].mean(axis=(0, 1)).tolist()
+        interval = [100 * end for end in wilson_interval(right * len(items), len(items))]
+        percents = {"accuracy": 100 * right, "published_rule": 100 * published, "by_own_noun": 100 * by_own_noun}
+        return {"items": len(items), **percents, "interval": interval}
+
+
+class Sets(Measure):
+    """Each system's accuracy on each set, in all and by group."""
+
+    name, title, heading = "sets", "Right in the system's own output, in percent", "Test sets"
+    needs = "that table needs --set"
+
+    def compute(self) -> dict[str, SetResult]:
+        results = {}
+        for name, outputs in self.inputs.sets.items():
+            judge, unasked = Judge(outputs.items, self.corpus.languages.base_target), Judgement(False, False, False)
+            if not any(judge.questions):
+                raise InputError(f"{name}: no word tells its right translations from the wrong ones")
+            judgements = {
+                system: np.array([[judge.judge(n, *texts) or unasked for n, texts in enumerate(run)] for run in runs])
+                for system, runs in outputs.runs.items()
+            }
+            results[name] = SetResult(outputs, judge, judgements)
+        return results
+
+    def figures(self) -> list[Figure]:
+        return [self._figure(name, result) for name, result in self.result.items()]
+
+    def _figure(self, name: str, result: SetResult) -> Figure:
+        def each(items: list[int], key: str = "accuracy") -> dict[str, float]:
+            return {system: result.scores(system, items)[key] for system in result.judgements}
+
+        groups = result.groups.get("pronoun") or result.groups.get("category", {})
+        classes = {label: each(items) for label, items in groups.items() if 1 < len(groups) <= _MOST_CLASSES}
+        details = {f"distance {value}": each(items) for value, items in result.groups.get("distance", {}).items()}
+        details["published rule"] = each(result.judged, "published_rule")
+        runs = {}
+        for system, found in result.judgements.items():
+            right = found[:, result.judged, 0]
+            runs[system] = Runs(np.stack([right, np.ones_like(right)], axis=2).astype(int), samples=self.samples)
+        tested = runs
+        if result.outputs.repeats_share_answers:  # so they are no evidence of their own
+            first = {repr(result.judge.items[number].window): at for at, number in enumerate(result.judged)}
+            tested = {
+                s: Runs(its.statistics[:, sorted(first.values())], samples=self.samples) for s, its in runs.items()
+            }
+        count = next(iter(tested.values())).statistics.shape[1]
+        shown = {system: its.mean for system, its in runs.items()}
+        return Figure(
+            name,
+            name,
+            "discourse",
+            tested,
+            count,
+            "items",
+            {"set": name},
+            shown=shown,
+            classes=classes,
+            details=details,
+        )
+
+    def table(self) -> list[Table]:
+        tables = []
+        for name, result in self.result.items():
+            numbers = [(heading, ".1f") for heading in ("accuracy", "95% from", "to", "published rule")]
+            columns = [("by", ""), ("group", ""), ("items", "d"), ("system", ""), *numbers]
+            table = Table((self.name,), f"{self.title}: {name}", columns, [])
+            groups = [(kind, value, items) for kind, its in result.groups.items() for value, items in its.items()]
+            for kind, value, items in [("all", "", result.judged), *groups]:
+                first = len(table.rows)
+                for system in result.judgements:
+                    found = result.scores(system, items)
+                    table.examples[len(table.rows)] = {"set": name, "group": f"{kind}={value}" * bool(value)}
+                    cells = found["accuracy"], *found["interval"], found["published_rule"]
+                    table.rows.append([kind, value, len(items), system, *cells])
+                table.mark_best((row, 4) for row in range(first, len(table.rows)))
+            table.notes.append("Published rule: the expected word is among the last sentence's lower-cased words.")
+            tables.append(table)
+        return tables
+
+    def notes(self) -> list[str]:
+        left_out = {name: len(result.judge.items) - len(result.judged) for name, result in self.result.items()}
+        why = "as no one word tells the right translation from the wrong ones"
+        return [f"{name}: {count:,} items are left out, {why}." for name, count in left_out.items() if count]
+
+    def to_json(self) -> dict[str, Any]:
+        def entry(result: SetResult, system: str) -> dict[str, Any]:
+            groups = {
+                kind: {value: result.scores(system, items) for value, items in its.items()}
+                for kind, its in result.groups.items()
+            }
+            return {**result.scores(system, result.judged), "groups": groups}
+
+        return {
+            "sets": {
+                name: {"items": len(result.judged), "systems": {s: entry(result, s) for s in result.judgements}}
+                for name, result in self.result.items()
+            }
+        }

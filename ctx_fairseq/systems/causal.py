@@ -1,0 +1,114 @@
+"""A Hugging Face causal language model with a chat template, as a system that runs in this process."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from ctx_fairseq.analysis.context_use.controls import UnitScore
+from ctx_fairseq.data.text_windows import TextWindow
+from ctx_fairseq.models.pretrained.origin import quiet, require_transformers
+from ctx_preprocessing.errors import InputError
+
+from .prompt import Prompt
+
+
+def is_causal(name: str) -> bool:
+    """False also for a model that cannot be read, so that importing it says why."""
+    try:
+        config, _ = require_transformers().PreTrainedConfig.get_config_dict(name)
+    except (OSError, ValueError):
+        return False
+    kinds = " ".join(config.get("architectures") or ())
+    return not config.get("is_encoder_decoder") and ("CausalLM" in kinds or "LMHead" in kinds)
+
+
+class CausalModel:
+    """Decodes greedily. None of the model's own code is run."""
+
+    tokenizer = "sentencepiece"  # how `score` marks the start of a word
+
+    def __init__(self, name: str, prompt: Prompt, cpu: bool = False, batch_size: int = 16) -> None:
+        transformers, device = require_transformers(), "cuda" if torch.cuda.is_available() and not cpu else "cpu"
+        with quiet(f"{name}: cannot load the model"):
+            self._text = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            if not self._text.chat_template:
+                raise InputError(f"{name} has no chat template; choose a model that was tuned to follow instructions")
+            dtype = "auto" if device == "cuda" else torch.float32
+            model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
+        self._model, self._end = model.to(device).eval(), self._text.eos_token_id
+        self._positions = getattr(model.config, "max_position_embeddings", 100_000)
+        self.prompt, self.batch_size = prompt, batch_size
+        self.source_lang, self.target_lang, self.window = prompt.source_lang, prompt.target_lang, prompt.window
+        files = sorted(Path(name).iterdir()) if os.path.isdir(name) else []
+        version = [[file.name, file.stat().st_mtime_ns] for file in files if file.is_file()]
+        model_name = os.path.realpath(name) if files else name
+        self.identity = {"model": model_name, "files": version, "prompt": prompt.text}
+
+    @torch.inference_mode()
+    def translate(self, windows: Sequence[TextWindow]) -> list[str]:
+        """An answer that reaches the length limit is mostly a loop, and is given as empty."""
+        limits = [4 * len(self._ids(str(window.source[-1]))) + 40 for window in windows]
+        prompts = [self._prompt(window, limit) for window, limit in zip(windows, limits, strict=True)]
+        width = max(map(len, prompts))
+        ids = torch.tensor([[self._end] * (width - len(prompt)) + prompt for prompt in prompts])
+        mask = torch.arange(width) >= torch.tensor([[width - len(prompt)] for prompt in prompts])
+        inputs = {"input_ids": ids.to(self._model.device), "attention_mask": mask.long().to(self._model.device)}
+        stops = self._model.generation_config.eos_token_id or []
+        ends = sorted({self._end, *([stops] if isinstance(stops, int) else stops)})
+        with quiet("cannot translate"):
+            search = {"do_sample": False, "num_beams": 1, "max_new_tokens": max(limits), "eos_token_id": ends}
+            written = self._model.generate(**inputs, **search, pad_token_id=self._end)[:, width:].tolist()
+        sizes = [
+            next((at for at, id in enumerate(row[:limit]) if id in ends), 0)
+            for row, limit in zip(written, limits, strict=True)
+        ]
+        return [
+            self._text.decode(row[:size], skip_special_tokens=True) for row, size in zip(written, sizes, strict=True)
+        ]
+
+    @torch.inference_mode()
+    def score(self, windows: Iterable[TextWindow]) -> list[UnitScore]:
+        """The probability of each window's last target line as the answer. Equal prompts are run once."""
+        by_prompt: dict[tuple[int, ...], list[tuple[int, str]]] = defaultdict(list)
+        for number, window in enumerate(windows):
+            *context, answer = map(str, window.limited(self.window).target)
+            asked = replace(window.limited(self.window), target=context)
+            by_prompt[tuple(self._prompt(asked, len(self._ids(answer)) + 1))].append((number, answer))
+        scores: dict[int, UnitScore] = {}
+        for prompt, answers in by_prompt.items():
+            targets, device = [[*self._ids(answer), self._end] for _, answer in answers], self._model.device
+            cache = self._model.base_model(torch.tensor([prompt[:-1]], device=device), use_cache=True).past_key_values
+            cache.batch_repeat_interleave(len(targets))
+            width = max(map(len, targets))
+            ids = torch.tensor(
+                [[prompt[-1], *row, *[self._end] * (width - len(row))] for row in targets], device=device
+            )
+            logits = self._model(ids[:, :-1], past_key_values=cache).logits.float()
+            found = logits.log_softmax(-1).gather(2, ids[:, 1:, None])[..., 0].tolist()
+            for (number, answer), row, log_probs in zip(answers, targets, found, strict=True):
+                scores[number] = [*self._pieces(answer), "</s>"], log_probs[: len(row)]
+        return [scores[number] for number in sorted(scores)]
+
+    def _prompt(self, window: TextWindow, room: int) -> list[int]:
+        """The oldest context is left out until the model has ``room`` for the answer."""
+        chat = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+        ids = self._ids(self._text.apply_chat_template(self.prompt.messages(window), **chat))
+        if len(ids) + room <= self._positions:
+            return ids
+        if not (kept := len(window.source) - 1):
+            raise InputError(f"{window.source[-1]!r:.60}: too long for the model's {self._positions:,} positions")
+        return self._prompt(TextWindow(window.source[1:], window.target[max(len(window.target) - kept + 1, 0) :]), room)
+
+    def _ids(self, text: str) -> list[int]:
+        return self._text.encode(text, add_special_tokens=False)
+
+    def _pieces(self, text: str) -> list[str]:
+        """The text of each token. A character of several bytes goes to the first of its tokens."""
+        spans = self._text(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        ends = [end for _, end in spans]
+        pieces = [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        return [(" " * (at == 0) + piece).replace(" ", "\u2581") for at, piece in enumerate(pieces)]

@@ -1,0 +1,116 @@
+"""Any program as a system: it reads one JSON request a line, and writes one line of text for each."""
+
+import json
+import queue
+import shlex
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import IO, NoReturn
+
+from ctx_fairseq.analysis.audit.system import OutOfStepError, request_of
+from ctx_fairseq.data.text_windows import TextWindow
+from ctx_fairseq.data.windows import Window
+from ctx_preprocessing.errors import InputError
+
+TIMEOUT = 60.0
+_MOST_LINES, _MOST_BYTES = 100, 100_000  # in one answer, and in one of its lines
+
+
+class Command:
+    """The program is started at the first request, without a shell, and gets the next one only once it has answered."""
+
+    def __init__(self, line: str, source_lang: str, target_lang: str, window: Window, timeout: float = TIMEOUT) -> None:
+        try:
+            self.words = shlex.split(line)
+        except ValueError as error:
+            raise InputError(f"cmd:{line}: {str(error).lower()}") from None
+        if not self.words:
+            raise InputError("cmd: needs a command after it, as in 'cmd:python translate.py'")
+        self.source_lang, self.target_lang, self.window, self.timeout = source_lang, target_lang, window, timeout
+        self.identity = {"command": self.words}
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def translate(self, windows: Sequence[TextWindow]) -> list[str]:
+        return [self._answer(window) for window in windows]
+
+    def close(self) -> None:
+        """End the program. If it has more to say, its lines did not keep step with the requests."""
+        if self._process is None:
+            return
+        self._requests.put(None)
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(0 if self._is_busy else 5)
+        self._process.kill()
+        self._process.wait()
+        self._process = None
+        with suppress(queue.Empty):
+            while not self._is_busy and (line := self._lines.get(timeout=0.5)):
+                self._refuse_surplus(line)
+
+    def _answer(self, window: TextWindow) -> str:
+        if self._process is None:
+            self._start()
+        elif not self._lines.empty() and (line := self._lines.get()):
+            self._refuse_surplus(line)
+        self._is_busy, asked = True, time.monotonic()
+        self._requests.put(json.dumps(request_of(window)).encode() + b"\n")
+        try:
+            lines = [b"" if self._has_ended and self._lines.empty() else self._lines.get(timeout=self.timeout)]
+        except queue.Empty:
+            advice = "it must flush its output after each line, and --timeout gives it longer"
+            self._fail(f"gave no answer in {self.timeout:g} seconds", window, advice)
+        if not lines[0].endswith(b"\n"):
+            ended = len(lines[0]) < _MOST_BYTES
+            self._fail("ended without an answer" if ended else "wrote an endless line", window, "see its own messages")
+        with suppress(queue.Empty):  # lines that follow at once belong to the same answer
+            while line := self._lines.get(timeout=min(0.001 + (time.monotonic() - asked) / 50, 0.05)):
+                lines.append(line)
+                if len(lines) > _MOST_LINES:
+                    self._fail("does not stop writing", window, "it must write one line for each request")
+        try:
+            answer = b"".join(lines).decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            self._fail("wrote something other than UTF-8", window, "set its output's encoding")
+        self._is_busy = False
+        return answer
+
+    def _start(self) -> None:
+        """Threads do the reading and the writing, so that a program which hangs cannot block this one."""
+        try:
+            process = self._process = subprocess.Popen(self.words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        except OSError as error:
+            raise InputError(f"cmd:{self.words[0]}: cannot start it ({error.strerror})") from None
+        self._requests, self._lines = queue.Queue[bytes | None](), queue.Queue[bytes](_MOST_LINES)
+        self._is_busy = self._has_ended = False
+        for work, pipe in ((self._write, process.stdin), (self._read, process.stdout)):
+            threading.Thread(target=work, args=[pipe], daemon=True).start()
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            for request in iter(self._requests.get, None):
+                pipe.write(request)
+                pipe.flush()
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for line in iter(lambda: pipe.readline(_MOST_BYTES), b""):
+                self._lines.put(line)
+        self._has_ended = True
+        self._lines.put(b"")
+
+    def _refuse_surplus(self, line: bytes) -> None:
+        self._is_busy = True
+        text = line.decode(errors="replace").rstrip()
+        raise OutOfStepError(
+            f"the command wrote more lines than it got requests, such as {text!r:.80}; "
+            "it must write exactly one for each, and anything else to standard error"
+        )
+
+    def _fail(self, what: str, window: TextWindow, advice: str) -> NoReturn:
+        raise InputError(
+            f"the command {what}, for {window.source[-1]!r:.80}; {advice}. The answers so far are kept, "
+            "and the same audit goes on from there"
+        )
