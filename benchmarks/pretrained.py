@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, product
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +93,7 @@ class Model:
         def translate(lines: list[str], prefixes: list[list[str]] | None = None) -> list[list[str]]:
             pieces = [[*self.tokenizer.tokenize(PROMPT + line), self.tokenizer.eos_token] for line in lines]
             options = {"beam_size": BEAM, "max_batch_size": BATCH_SIZE, "max_decoding_length": MAX_LENGTH}
+            options["min_decoding_length"] = 1 + min(map(len, prefixes or [[]]))  # it counts the prefix
             return [result.hypotheses[0] for result in translator.translate_batch(pieces, prefixes, **options)]
 
         return translate
@@ -132,26 +133,34 @@ def decoding(model: Model, args: argparse.Namespace) -> None:
 
 
 def prefix(model: Model, args: argparse.Namespace) -> None:
-    """2+2 with own context on the start of each film. CTranslate2 gets the next line of all the films as a batch."""
+    """2+2 with own context on the start of each film.
+
+    CTranslate2 has one minimal length for a whole batch. So it is kept from ending right after the prefix only if it
+    gets one line at a time, and loses lines if it gets the next line of all the films at once.
+    """
     if not HAS_CTRANSLATE2:
         return print("Left out, since CTranslate2 is not installed.")
     films, references = (read_films(args, language) for language in ("en", "de"))
     length, peer = min(max(args.units // len(films), 1), *map(len, films)), model.ctranslate2("int8")
 
-    def line_by_line(lines: list[str]) -> list[str]:
+    def in_turn(together: int, lines: list[str]) -> list[str]:
         outputs: list[list[str]] = [[] for _ in lines]
-        for place in range(length):
-            rows = range(place, len(lines), length + 1)
-            prefixes = [outputs[row - 1] for row in rows]  # before a film's first line is a blank one
-            found = peer([f"{lines[row - 1]} {lines[row]}".strip() for row in rows], prefixes)
-            for row, before, whole in zip(rows, prefixes, found, strict=True):
-                outputs[row] = whole[len(before) :]
+        for place, film in product(range(length), range(0, len(films), together)):
+            if rows := range(place, len(lines), length + 1)[film : film + together]:
+                prefixes = [outputs[row - 1] for row in rows]  # before a film's first line is a blank one
+                found = peer([f"{lines[row - 1]} {lines[row]}".strip() for row in rows], prefixes)
+                for row, before, whole in zip(rows, prefixes, found, strict=True):
+                    outputs[row] = whole[len(before) :]
         return model.text(outputs)
 
-    ours = partial(model.ours("int8", target_context="own").translate, plain=True)
+    systems: dict[str, Translate] = {
+        "CTranslate2, int8": partial(in_turn, 1),
+        "CTranslate2, films in a batch": partial(in_turn, len(films)),
+        "ours, int8": partial(model.ours("int8", target_context="own").translate, plain=True),
+    }
     lines, wanted = (joined([film[:length] for film in side]) for side in (films, references))
     print(f"2+2 with own context: the first {length} lines of {len(films)} films, at beam {BEAM}.")
-    _compare({"CTranslate2, int8": line_by_line, "ours, int8": ours}, [lines] * args.rounds, wanted * args.rounds)
+    _compare(systems, [lines] * args.rounds, wanted * args.rounds)
 
 
 def _compare(systems: dict[str, Translate], texts: list[list[str]], references: list[str]) -> None:
@@ -164,7 +173,7 @@ def _compare(systems: dict[str, Translate], texts: list[list[str]], references: 
         return sum(map(bool, lines)) / seconds(lambda: outputs[name].extend(systems[name](lines)))
 
     for translate in systems.values():
-        translate(["Hello."])
+        translate(["Hello.", ""])
     speeds, first = take_turns({name: partial(job, name) for name in systems}, len(texts)), next(iter(systems))
     rows = [["", "lines/s", f"x {first}", "chrF3"]]
     for name, speed in speeds.items():
@@ -192,13 +201,14 @@ def pronouns(model: Model, args: argparse.Namespace) -> None:
         outputs = passage.translate(
             searcher, [end - 2 for end in accumulate(len(item["source"]) + 1 for item in items)]
         )
+        texts = [target.decode(best.ids) for best, *_ in outputs]
         right[precision] = [
-            item["groups"]["category"].removeprefix("it:") in re.findall(r"\w+", target.decode(best.ids).lower())
-            for item, (best, *_) in zip(items, outputs, strict=True)
+            item["groups"]["category"].removeprefix("it:") in re.findall(r"\w+", text.lower())
+            for item, text in zip(items, texts, strict=True)
         ]
-        print(
-            f"{precision}: {100 * sum(right[precision]) / len(items):.2f}% of {len(items):,} items at 2+2", flush=True
-        )
+        share = sum(right[precision]) / len(items)
+        chrf = sacrebleu.corpus_chrf(texts, [[item["candidates"][0] for item in items]], beta=3).score
+        print(f"{precision}: {share:.2%} of {len(items):,} items at 2+2, and {chrf:.2f} chrF3", flush=True)
     changes = list(zip(right["fp32"], right["int8"], strict=True))
     print(f"int8 gains {changes.count((False, True))} items and loses {changes.count((True, False))}.")
 
