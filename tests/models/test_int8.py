@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from ctx_fairseq.models.kernels import native
-from ctx_fairseq.models.kernels.int8 import quantised, rounded
+from ctx_fairseq.models.kernels.int8 import quantised, refine, rounded
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (13, 7, 33), (25, 1101, 70), (300, 513, 17), (0, 3, 2)])
@@ -36,3 +36,12 @@ def test_a_row_does_not_depend_on_the_others(backend):
     together, tolerance = matrix.multiply(x), 0 if native.library else 1e-5
     assert_close(together[8:], matrix.multiply(x[8:]), atol=tolerance, rtol=0)
     assert together[1].isnan().all()
+
+
+@pytest.mark.parametrize("words", [7, 100])
+def test_the_best_logits_are_exact(backend, words):
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(5, 40), torch.randn(words, 40), torch.randn(words)
+    logits = quantised(weight).multiply(x, bias)
+    refine(logits, x, weight, bias)
+    assert_close(logits.topk(6), (x @ weight.T + bias).topk(6))

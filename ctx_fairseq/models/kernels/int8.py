@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 
 from . import native
+from .operations import sampled_products, topk
 from .products import Matrix, prepare
 
 _RUN = 32  # as in cpp/int8.cpp
+_REFINED = 16
 
 
 def quantised(weight: Tensor) -> Matrix:
@@ -18,6 +20,17 @@ def quantised(weight: Tensor) -> Matrix:
     if native.serves(weight) and hasattr(native.library, "multiply_in_int8"):
         return Int8Matrix(weight)
     return prepare(rounded(weight, 127).T, torch.float32)  # the twin, which leaves the inputs as they are
+
+
+def refine(logits: Tensor, x: Tensor, weight: Tensor, bias: Tensor) -> None:
+    """Compute the largest few of each row's ``logits`` = x @ weight.T + bias again, in fp32.
+
+    They decide the search, and most of what rounding does to T5's log-probabilities is done in this one product.
+    """
+    columns = topk(logits, min(_REFINED, len(weight)))[1]
+    rows, exact = torch.arange(len(x)).repeat_interleave(columns.size(1)), logits.new_empty(columns.numel())
+    sampled_products(x, weight, rows, columns.flatten(), exact)
+    logits.scatter_(1, columns, exact.view_as(columns) + bias[columns])
 
 
 def rounded(rows: Tensor, limit: int) -> Tensor:

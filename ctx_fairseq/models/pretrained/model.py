@@ -16,6 +16,7 @@ from ctx_fairseq.data.lexicon import BOS, EOS, PAD, Lexicon
 from ctx_fairseq.data.windows import Window
 from ctx_fairseq.models.arithmetic import Arithmetic
 from ctx_fairseq.models.contract import FastModel
+from ctx_fairseq.models.kernels.int8 import refine
 from ctx_preprocessing.errors import InputError
 
 from .encoder import Encoder, Encoding
@@ -88,7 +89,11 @@ class Decoder(FairseqDecoder):
         return self.closed + self.output_projection.bias
 
     def output_layer(self, features: Tensor, out: Tensor | None = None) -> Tensor:
-        return self.output_projection.affine(features * self.scale, self.output_bias(), out)
+        layer, x, bias = self.output_projection, features * self.scale, self.output_bias()
+        logits = layer.affine(x, bias, out)
+        if layer.arithmetic.inference_dtype(layer.weight) == torch.int8:
+            refine(logits, x, layer.weight, bias)
+        return logits
 
     def max_positions(self) -> int:
         return self.limit

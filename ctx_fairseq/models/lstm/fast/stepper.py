@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ctx_fairseq.data.lexicon import PAD
 from ctx_fairseq.models.arithmetic import prepare_weight
+from ctx_fairseq.models.kernels.int8 import refine
 from ctx_fairseq.models.kernels.operations import attend_at, cell_forward, mix_at
 from ctx_fairseq.models.kernels.products import Matrix
 from ctx_fairseq.models.lstm.decoder import Decoder
@@ -99,6 +100,8 @@ class FastStepper:
         self.parents = torch.arange(len(gates), device=gates.device).view(tokens.shape)
         features = self._read_out(self.h, words, of_word, alpha, self.sources)
         logits = self.output.multiply(features, self.decoder.output_bias)
+        if self.dtype == torch.int8:
+            refine(logits, features, self.decoder.embed_tokens.weight, self.decoder.output_bias)
         return logits.unflatten(0, tokens.shape), alpha.unflatten(0, tokens.shape)
 
     def _embed(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
