@@ -19,6 +19,7 @@ BENCHMARKS = {
     "documents": "reading and translating long documents",
     "films": "ctx_lstm with its own target context, beside the same model without context",
     "analysis": "analyze on a large dump, and the report's opening time",
+    "scale": "evaluate on 50,000 lines, beside sacrebleu's own command",
     "pretrained": "T5 beside CTranslate2, in fp32 and int8: lines, whole films, pronouns and contrastive scoring",
     "tuning": "fine-tuning t5-small beside a plain transformers loop, and its memory",
 }

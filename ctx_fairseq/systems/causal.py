@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -41,16 +42,23 @@ class CausalModel:
             model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
         self._model, self._end = model.to(device).eval(), self._text.eos_token_id
         self._positions = getattr(model.config, "max_position_embeddings", 100_000)
-        self.prompt, self.batch_size = prompt, batch_size
+        self.prompt, self._rows, self.batch_size = prompt, batch_size, 8 * batch_size
         self.source_lang, self.target_lang, self.window = prompt.source_lang, prompt.target_lang, prompt.window
         files = sorted(Path(name).iterdir()) if os.path.isdir(name) else []
         version = [[file.name, file.stat().st_mtime_ns] for file in files if file.is_file()]
         model_name = os.path.realpath(name) if files else name
         self.identity = {"model": model_name, "files": version, "prompt": prompt.text}
 
-    @torch.inference_mode()
     def translate(self, windows: Sequence[TextWindow]) -> list[str]:
-        """An answer that reaches the length limit is mostly a loop, and is given as empty."""
+        """Lines of about one length go together, since a batch takes as long as its longest answer."""
+        order = sorted(range(len(windows)), key=lambda number: len(windows[number].source[-1]))
+        batches = ([windows[n] for n in order[at : at + self._rows]] for at in range(0, len(order), self._rows))
+        answers = dict(zip(order, chain.from_iterable(map(self._generate, batches)), strict=True))
+        return [answers[number] for number in range(len(windows))]
+
+    @torch.inference_mode()
+    def _generate(self, windows: Sequence[TextWindow]) -> list[str]:
+        """An answer that reaches the length limit loses its unfinished line, which is mostly a loop."""
         limits = [4 * len(self._ids(str(window.source[-1]))) + 40 for window in windows]
         prompts = [self._prompt(window, limit) for window, limit in zip(windows, limits, strict=True)]
         width = max(map(len, prompts))
@@ -62,13 +70,12 @@ class CausalModel:
         with quiet("cannot translate"):
             search = {"do_sample": False, "num_beams": 1, "max_new_tokens": max(limits), "eos_token_id": ends}
             written = self._model.generate(**inputs, **search, pad_token_id=self._end)[:, width:].tolist()
-        sizes = [
-            next((at for at, id in enumerate(row[:limit]) if id in ends), 0)
-            for row, limit in zip(written, limits, strict=True)
-        ]
-        return [
-            self._text.decode(row[:size], skip_special_tokens=True) for row, size in zip(written, sizes, strict=True)
-        ]
+        answers = []
+        for row, limit in zip(written, limits, strict=True):
+            size = next((at for at, id in enumerate(row[:limit]) if id in ends), limit)
+            text = self._text.decode(row[:size], skip_special_tokens=True)
+            answers.append(text if size < limit else text.rpartition("\n")[0])
+        return answers
 
     @torch.inference_mode()
     def score(self, windows: Iterable[TextWindow]) -> list[UnitScore]:
@@ -81,13 +88,13 @@ class CausalModel:
         scores: dict[int, UnitScore] = {}
         for prompt, answers in by_prompt.items():
             targets, device = [[*self._ids(answer), self._end] for _, answer in answers], self._model.device
-            cache = self._model.base_model(torch.tensor([prompt[:-1]], device=device), use_cache=True).past_key_values
+            cache = self._model.base_model(torch.tensor([prompt[:-1]], device=device), use_cache=True).cache
             cache.batch_repeat_interleave(len(targets))
             width = max(map(len, targets))
             ids = torch.tensor(
                 [[prompt[-1], *row, *[self._end] * (width - len(row))] for row in targets], device=device
             )
-            logits = self._model(ids[:, :-1], past_key_values=cache).logits.float()
+            logits = self._model(ids[:, :-1], cache=cache).logits.float()
             found = logits.log_softmax(-1).gather(2, ids[:, 1:, None])[..., 0].tolist()
             for (number, answer), row, log_probs in zip(answers, targets, found, strict=True):
                 scores[number] = [*self._pieces(answer), "</s>"], log_probs[: len(row)]

@@ -51,12 +51,13 @@ class Endpoint:
         return [self._without_key(self._answer(window)) for window in windows]
 
     def _answer(self, window: TextWindow) -> str:
-        """Empty if the service refuses, or if it cuts the answer off."""
+        """Empty if the service refuses. An answer that it cuts off loses its unfinished line."""
         messages: Any = self.prompt.messages(window)
         try:
             reply = self._client.chat.completions.create(model=self.model, messages=messages, extra_body=self._fields)
             choice = reply.choices[0]
-            return "" if choice.finish_reason in ("length", "content_filter") else (choice.message.content or "") + ""
+            text = (choice.message.content or "") + ""
+            return {"length": text.rpartition("\n")[0], "content_filter": ""}.get(choice.finish_reason, text)
         except openai.APIError as error:
             if error.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
                 return ""

@@ -13,15 +13,13 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
 
 DEFAULT = """\
-Translate one line of a text from {source_lang} into {target_lang}. Answer with the translation of that line alone.
-
-The lines before it:
+As context, the text so far:
 {source_context}
 
-The translation so far:
+Its translation so far:
 {target_context}
 
-The line to translate:
+Translate the following {source_lang} text into {target_lang}. Write only its translation.
 {source}"""
 _FIELDS = ("source", "source_context", "target_context", "source_lang", "target_lang")
 _FIELD = re.compile(r"\{(\w+)\}")

@@ -232,7 +232,7 @@ def test_an_endpoint_is_retried_resumed_and_its_key_never_shown(server, command)
     assert "check OPENAI_API_KEY" in error and "secret" not in error
     server.quota = 1000
     assert command(f"{line} --json")["verdict"]["uses_context"] == "no"
-    assert len(set(server.answered)) == len(server.answered) == 80 and "English into German" in server.answered[0]
+    assert len(set(server.answered)) == len(server.answered) == 80 and "English text into German" in server.answered[0]
     assert not any("secret" in path.read_text() for path in Path("out").rglob("*.*"))
 
 

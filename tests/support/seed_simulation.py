@@ -24,16 +24,6 @@ def rejection_rate(runs, seed_sd, gain=0.0, trials=2000, lines=2000, samples=200
 
 
 if __name__ == "__main__":
-    CASES = [
-        ((0, 0), 0),
-        ((0.3, 0.3), 0),
-        ((1, 1), 0),
-        ((3, 3), 0),
-        ((1, 0.5), 0),
-        ((0.3, 0.3), 1),
-        ((0.3, 0.3), 2),
-        ((1, 1), 2),
-    ]
-    print("runs", *(f"sd {sd}, gain {gain}" for sd, gain in CASES), sep=" | ")
-    for runs in [(1, 1), (2, 2), (5, 5), (2, 5), (1, 3)]:
-        print(runs, *(f"{rejection_rate(runs, sd, gain):.1%}" for sd, gain in CASES), sep=" | ", flush=True)
+    for runs in [(1, 1), (2, 2), (5, 5)]:
+        rates = (rejection_rate(runs, (sd, sd), gain, trials=1000) for sd, gain in [(0, 0), (1, 0), (0.3, 1)])
+        print(runs, *(f"{rate:.1%}" for rate in rates), sep=" | ", flush=True)

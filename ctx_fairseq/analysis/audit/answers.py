@@ -11,7 +11,7 @@ from ctx_preprocessing.documents import clean, is_blank
 from ctx_preprocessing.sentences import split_sentences
 
 PROBLEMS = {  # what the count of each is called
-    "empty": "empty",
+    "empty": "empty or cut off",
     "refused": "refused",
     "several_lines": "of several lines",
     "too_long": "far too long",
