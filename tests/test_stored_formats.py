@@ -42,6 +42,16 @@ def read(path):
     return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
 
 
+def read_cxmi(path):
+    """These files' totals count the end symbol. Today's figure comes from the gains of their other tokens."""
+    data = read(path)
+    data["tokens"] -= data["units"]
+    for control in data["cxmi"]:
+        total = sum(sum(unit["gains"][control][:-1]) for unit in data["reference"])
+        data["cxmi"][control] = {"value": total / data["tokens"]}
+    return data
+
+
 @pytest.mark.parametrize("stored", [*FORMATS.glob("v*"), IMPORTED], ids=lambda path: path.name)
 def test_the_folder_holds_its_windows(stored):
     assert ours(f"windows {stored}/data --split test --context 2+2").splitlines() == lines_of(stored / "windows.txt")
@@ -77,7 +87,7 @@ def test_the_cxmi_file_and_the_model_give_the_gains_of_each_token(stored):
     texts = f"--source {stored}/source.txt --reference {stored}/translation.txt --dump {stored}/dump.jsonl.gz"
     ours(f"cxmi {stored}/checkpoint.pt {texts} --precision fp32 -o cxmi.json")
     for found in (Cxmi.load(stored / "cxmi.json").to_json(), read(Path("cxmi.json"))):
-        assert_holds(found, read(stored / "cxmi.json"))
+        assert_holds(found, read_cxmi(stored / "cxmi.json"))
 
 
 def test_an_imported_checkpoint_translates_and_scores_as_it_did():
@@ -85,7 +95,7 @@ def test_an_imported_checkpoint_translates_and_scores_as_it_did():
     found = ours(f"translate {model} {source} {GREEDY} --plain --max-len-a 0 --max-len-b 6 --target-context own")
     assert found.splitlines() == lines_of(IMPORTED / "translation.txt")
     ours(f"cxmi {model} --source {source} --reference {IMPORTED}/reference.txt --precision fp32 -o cxmi.json")
-    assert_holds(read(Path("cxmi.json")), read(IMPORTED / "cxmi.json"))
+    assert_holds(read(Path("cxmi.json")), read_cxmi(IMPORTED / "cxmi.json"))
 
 
 def test_an_imported_checkpoint_is_tuned_on_the_marked_units():

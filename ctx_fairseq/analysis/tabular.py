@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 Cell = str | int | float | None
 P_VALUE = "#.3f"  # the format of a column of p-values: three decimals, but never 0.000
 _SCREEN = 120  # columns of a terminal
+_PAGE, _PAGE_ROWS = 66, 36  # the characters in a line of a paper, and the rows that fit on its page
+_SENTENCE = 30  # characters, above which LaTeX wraps a column of text
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,21 @@ class Table:
     best: set[tuple[int, int]] = field(default_factory=set)  # cells, as (row, column)
     significant: set[tuple[int, int]] = field(default_factory=set)  # cells that differ from the baseline at p < 0.05
     marks: dict[tuple[int, int], str] = field(default_factory=dict)  # for significant cells, in place of a star
-    column_examples: dict[int, Mapping[str, str]] = field(default_factory=dict)  # like ``examples``, for each figure
+    cell_examples: dict[tuple[int, int], Mapping[str, str]] = field(default_factory=dict)  # likewise, for one figure
+    minor_rows: set[int] = field(default_factory=set)  # those of a system's controls
+    minor_columns: set[int] = field(default_factory=set)  # those that break down the figure before them
     signature: str = ""  # of the metrics
     is_summary: bool = False  # it has no columns of p, so plain text and CSV show its marks, and its notes explain them
+
+    @property
+    def caption(self) -> str:
+        """The title without the number that the table has in the 2017 paper."""
+        return re.sub(r"^Table \d+: ", "", printable(self.title))
+
+    def is_turned(self, room: int) -> bool:
+        """Whether to show the systems as columns, because a summary is wider than ``room`` characters."""
+        width = sum(_widths(self.formatted())) + 2 * len(self.columns)
+        return self.is_summary and len(self.rows) + 1 < len(self.columns) and width > room
 
     def mark(self, row: int, column: int) -> str:
         return self.marks.get((row, column), "*" * ((row, column) in self.significant))
@@ -78,7 +92,7 @@ def to_text(tables: Sequence[Table]) -> str:
         notes = list(map(printable, table.notes))
         if table.is_summary:
             cells, notes = _marked_text(table), table.footer("[ ]")
-            if len(cells) < len(cells[0]) and sum(_widths(cells)) + 2 * len(cells[0]) > _SCREEN:  # so turn it
+            if table.is_turned(_SCREEN - sum(_widths(cells)) + sum(_widths(table.formatted()))):  # less the marks
                 cells, is_number = list(map(list, zip(*cells, strict=True))), [False, *[True] * len(table.rows)]
         widths = _widths(cells)
         cells.insert(1, ["-" * width for width in widths])
@@ -137,7 +151,7 @@ def to_markdown(tables: Sequence[Table]) -> str:
         rows.insert(1, ["--:" if spec else ":--" for _, spec in table.columns])
         body = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         footer = "\\\n".join(map(markdown, table.footer()))
-        blocks.append("\n\n".join(filter(None, [f"**{markdown(printable(table.title))}**", body, footer])) + "\n")
+        blocks.append("\n\n".join(filter(None, [f"**{markdown(table.caption)}**", body, footer])) + "\n")
     return "\n".join(blocks)
 
 
@@ -147,21 +161,48 @@ def markdown(text: str) -> str:
 
 
 def to_latex(tables: Sequence[Table]) -> str:
-    """Plain LaTeX, which needs no package. A summary that is too wide for a page is turned."""
+    """Plain LaTeX, which needs no package. A table that is too long for a page is continued in further ones."""
     blocks = []
     for table in tables:
-        cells = table.marked(_latex, r"\textbf{{{}}}", lambda marks: f"$^{{{marks}}}$".replace("†", r"\dagger"))
-        columns = "".join("r" if spec else "l" for _, spec in table.columns)
-        if table.is_summary and len(cells) < len(cells[0]) and sum(_widths(table.formatted())) > 60:
-            cells, columns = list(map(list, zip(*cells, strict=True))), "l" + "r" * len(table.rows)
-        heading, *rows = (" & ".join(row) + r" \\" for row in cells)
-        lines = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{{columns}}}", r"\hline", heading, r"\hline"]
-        caption = re.sub(r"^Table \d+: ", "", printable(table.title))  # LaTeX numbers its own tables
-        lines += [*rows, r"\hline", r"\end{tabular}", rf"\caption{{{_latex(caption)}}}"]
+        opening, (heading, *rows) = _latex_layout(table)
         notes = (_latex(note).replace(r"\textbar{}", r"\textbar\allowbreak{}") for note in table.footer())
-        lines += [rf"{{\raggedright\footnotesize {note}\par}}" for note in notes]
-        blocks.append("\n".join([*lines, r"\end{table}"]) + "\n")
+        footer = [rf"{{\raggedright\footnotesize {note}\par}}" for note in notes]
+        for start in range(0, len(rows) or 1, _PAGE_ROWS):
+            lines = [*opening, r"\hline", heading, r"\hline", *rows[start : start + _PAGE_ROWS], r"\hline"]
+            lines += [r"\end{tabular}", rf"\caption{{{_latex(table.caption)}{' (continued)' * bool(start)}}}", *footer]
+            lines = [r"\begin{table}", r"\centering", *_stand_ins("".join(lines)), *lines, r"\end{table}"]
+            blocks.append("\n".join(lines) + "\n")
     return "\n".join(blocks)
+
+
+def _latex_layout(table: Table) -> tuple[list[str], list[str]]:
+    """The lines that open a tabular, and its rows. A wide one is set smaller, with long texts and headings wrapped."""
+    cells = table.marked(_latex, r"\textbf{{{}}}", lambda marks: f"$^{{{marks}}}$".replace("†", r"\dagger"))
+    texts, kinds = table.formatted(), ["r" if spec else "l" for _, spec in table.columns]
+    if table.is_turned(_PAGE):
+        cells, texts = ([list(column) for column in zip(*grid, strict=True)] for grid in (cells, texts))
+        kinds = ["l", *"r" * len(table.rows)]
+    widths, opening = _widths(texts), []
+    if (width := sum(widths) + 2 * len(widths)) > _PAGE:
+        long = [at for at, kind in enumerate(kinds) if kind == "l" and widths[at] > _SENTENCE]
+        room = max(0.92 - (width - sum(widths[at] for at in long)) / 100, 0.25)  # of the line, for the long columns
+        for at in long:
+            kinds[at] = rf"p{{{room * widths[at] ** 0.5 / sum(widths[one] ** 0.5 for one in long):.2f}\linewidth}}"
+        cells[0] = [_stacked(cell, kind) if kind == "r" else cell for cell, kind in zip(cells[0], kinds, strict=True)]
+        opening.append((r"\scriptsize" if width > 90 else r"\footnotesize") + r"\setlength{\tabcolsep}{3pt}")
+    return [*opening, rf"\begin{{tabular}}{{{''.join(kinds)}}}"], [" & ".join(row) + r" \\" for row in cells]
+
+
+def _stacked(heading: str, alignment: str) -> str:
+    """A heading with each of its words on a line of its own."""
+    return rf"\shortstack[{alignment}]{{{heading}}}".replace(" ", r"\\") if " " in heading else heading
+
+
+def _stand_ins(text: str) -> list[str]:
+    """pdflatex stops at a character that no loaded package defines. These lines let it print the code instead."""
+    define = r"\expandafter\providecommand\csname u8:\detokenize{{{}}}\endcsname{{[U+{:04X}]}}"
+    lines = [define.format(char, ord(char)) for char in sorted(set(text)) if char > "ÿ"]
+    return ["% For pdflatex, if no package provides these characters:", *lines] if lines else []
 
 
 def to_html(tables: Sequence[Table]) -> str:
@@ -203,8 +244,14 @@ def not_a_formula(text: str) -> str:
     return f"'{text}" if len(text) > 1 and text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
+# What LaTeX's default font encoding lacks.
+_IN_T1 = {'"': "textquotedbl", "„": "quotedblbase", "‚": "quotesinglbase", "«": "guillemotleft", "»": "guillemotright"}
+_IN_T1 |= {"‹": "guilsinglleft", "›": "guilsinglright", "Ð": "DH", "ð": "dh", "Þ": "TH", "þ": "th", "Đ": "DJ"}
+_IN_T1 |= {"đ": "dj", "Ŋ": "NG", "ŋ": "ng", "˛": "k{}"}
+_IN_T1 |= {char: f"k{{{unicodedata.normalize('NFD', char)[0]}}}" for char in "ĄąĘęĮįǪǫŲų"}
 _LATEX = str.maketrans(
     {
+        **{char: rf"{{\fontencoding{{T1}}\selectfont\{command}}}" for char, command in _IN_T1.items()},
         **{char: f"\\{char}" for char in "&%$#_{}"},
         **{char: f"{{{char}}}" for char in "[]*"},  # after \\ these would be read as its arguments
         "\\": r"\textbackslash{}",

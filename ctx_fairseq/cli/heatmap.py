@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ctx_fairseq.analysis.attention.figures3_6_heatmaps import choose_units, heatmap
+from ctx_fairseq.analysis.inputs.systems import system_names
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import atomic_path
 
@@ -34,6 +35,7 @@ def run_heatmap(args: argparse.Namespace) -> None:
     paths = [args.output.with_stem(f"{args.output.stem}-{record.id}") if several else args.output for record in records]
     refuse_overwriting(args, [args.dump], paths)
     for record, path in zip(records, paths, strict=True):
+        figure = heatmap(record, args.pieces, system=system_names([args.dump])[0])
         with atomic_path(path) as scratch:
-            heatmap(record, args.pieces).savefig(scratch, format=form, dpi=150, bbox_inches="tight")
+            figure.savefig(scratch, format=form, dpi=150, bbox_inches="tight")
         print(path)

@@ -3,7 +3,7 @@
 import argparse
 import logging
 
-from ctx_fairseq.analysis.attention.tables2_3_5_6_7_word_attention import attention
+from ctx_fairseq.analysis.attention.tables2_3_5_6_7_word_attention import TABLE_NAMES, attention
 from ctx_preprocessing.errors import InputError
 
 from .analysis_flags import (
@@ -43,8 +43,9 @@ def add_analyze_arguments(parser: argparse.ArgumentParser) -> None:
     text = "words whose ranks are shown too (default: the target language's pronouns)"
     parser.add_argument("--words", metavar="A,B", help=text)
     add_pair_argument(parser)
-    text = "show only this table; may be repeated. 2 and 5 are one measure, and so are 3 and 6"
-    parser.add_argument("--table", action="append", choices=["total", "2", "3", "5", "6", "7"], help=text)
+    text = "show only this table; may be repeated: total, words (the paper's Tables 2 and 5), peaks (3 and 6) or "
+    text += "external-peaks (7), by name or number"
+    parser.add_argument("--table", metavar="NAME", action="append", choices=TABLE_NAMES, help=text)
     add_format_arguments(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="(default: standard output)")
     add_encoding_argument(parser)

@@ -3,7 +3,9 @@
 import base64
 import html
 import io
+import itertools
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
@@ -11,8 +13,8 @@ from urllib.parse import urlencode
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from ctx_fairseq.analysis.tabular import Table, printable, to_csv, to_latex
-from ctx_fairseq.analysis.verdict import SystemVerdict
+from ctx_fairseq.analysis.tabular import Table, printable, to_csv, to_latex, to_markdown
+from ctx_fairseq.analysis.verdict import HEADING, PARTS, SystemVerdict, Verdict
 
 # By column heading. A tuple is for headings that share an explanation, which is listed under the first.
 _TERMS: dict[tuple[str, ...], str] = {
@@ -28,7 +30,8 @@ _TERMS: dict[tuple[str, ...], str] = {
     ("sd",): "The standard deviation between a system's runs, in the unit of its figure.",
     ("p",): "How often chance alone would give a difference this large. Below 0.05 is significant.",
     ("points lost", "BLEU lost", "chrF3 lost"): "The score with true context minus that with another document's.",
-    ("accuracy",): "The percentage of items on which the model finds the right translation the likeliest.",
+    ("accuracy",): "The percentage of items that are right. On a contrastive set, the right translation has to be the "
+    "likeliest.",
     ("difference",): "The system's accuracy minus the baseline's, in percentage points.",
     ("gained",): "Occurrences that this system gets right and the baseline wrong.",
     ("lost",): "Occurrences that this system gets wrong and the baseline right.",
@@ -54,8 +57,14 @@ _TERMS: dict[tuple[str, ...], str] = {
     ("nats",): "Differences of natural logarithms of probability: +0.01 is 1% likelier, and +0.69 twice as likely.",
     ("shuffled context",): "The control in which the context comes from another document.",
     ("shuffled source", "shuffled target"): "Shuffled context on one side only; likewise shuffled target.",
-    ("no context",): "The control without context. It inflates CXMI for a model that has rarely seen a unit alone.",
+    ("no context",): "The control without context. A model that has rarely seen a unit alone does badly under it.",
+    ("address",): "How often the form of address, such as du or Sie, switches within a document. Lower is better.",
+    ("terms",): "How often a repeated name or term changes its translation within a document. Lower is better.",
+    ("published rule",): "The set's own rule, for comparing with papers: the expected word is among the line's "
+    "lower-cased words. Ours also tells Sie from sie, and counts an output that offers rival words as wrong.",
 }
+_ROOM = 100  # characters of a summary that leave room for the verdict beside it
+_TOPIC = re.compile(rf"^(?:{'|'.join(PARTS.values())}|Reason|Use of context|Probabilities)(?=[:,])")
 
 
 def explanation(heading: str) -> str | None:
@@ -93,58 +102,101 @@ def group(heading: str, cards: Sequence[Card], lead: str = "", terms: Sequence[s
     return f'{head}{lead}<div class="cards">{body}</div><dl class="terms">{entries}</dl>\n'
 
 
-def verdict_card(verdict: SystemVerdict) -> Card:
-    """The conclusion about one system, and the questions that it rests on."""
+def verdict_card(verdict: Verdict | None, notes: Sequence[str]) -> Card:
+    """The verdict in short, and the ``notes`` on the inputs."""
+    blocks = []
+    if verdict is None:
+        blocks.append("<p>Nothing was tested (--bootstrap 0), so this report does not say which system is better.</p>")
+    elif verdict.uses_context:
+        who = "any system" if len(verdict.systems) > 1 else "the system"
+        blocks.append(f'<p class="answer">Does {who} use its context? {_badge(verdict.uses_context)}</p>')
+    for is_list, lines in itertools.groupby(verdict.summary if verdict else (), lambda line: line.startswith("- ")):
+        if is_list:
+            blocks.append(f"<ul>{''.join(f'<li>{_sentence(line[2:])}</li>' for line in lines)}</ul>")
+        else:
+            blocks += [f"<p>{_TOPIC.sub(lambda topic: f'<b>{topic[0]}</b>', _sentence(line))}</p>" for line in lines]
+    return Card(f'<div class="card verdict"><h3>{HEADING}</h3>{"".join([*blocks, *map(paragraph, notes)])}</div>')
+
+
+def findings_card(verdict: SystemVerdict) -> Card:
+    """The questions that the verdict on one system rests on."""
     items = "".join(
-        f'<li>{escaped(finding.question)} <b class="{finding.answer}">{finding.answer}</b>'
-        f"{paragraph(finding.evidence.replace('`', ''))}</li>"
-        for finding in verdict.findings
+        f'<li>{escaped(one.question)} {_badge(one.answer)}<p class="note">{_sentence(one.evidence)}</p></li>'
+        for one in verdict.findings
     )
-    return Card(f'<div class="card verdict"><h3>{escaped(verdict.conclusion)}</h3><ul>{items}</ul></div>')
+    return Card(f'<div class="card findings"><h3>{escaped(verdict.name)}</h3><ul>{items}</ul></div>')
+
+
+def _badge(answer: str) -> str:
+    return f'<b class="badge {answer}">{answer}</b>'
+
+
+def _sentence(text: str) -> str:
+    return re.sub(r"`(ctx-fairseq \w+)`", r"<code>\1</code>", escaped(text))
 
 
 def table_card(table: Table, filters: Mapping[str, str] | None = None, terms: Sequence[str] = ()) -> Card:
-    """A row that has examples links to the explorer, with its own filters and ``filters``."""
-    filters = filters or {}
+    """A row or a figure that has examples links to the explorer, with its own filters and ``filters``."""
     headings, *rows = table.formatted()
-    head = "".join(_heading(text, spec) for text, (_, spec) in zip(headings, table.columns, strict=True))
-    body = "".join(_row(table, number, cells, filters) for number, cells in enumerate(rows))
-    content = f'<div class="scroller"><table><thead><tr>{head}<tbody>{body}</table></div>'
-    content += _key_to_marks(table) + "".join(map(paragraph, table.notes))
-    name = f"{filters.get('system', '')} {table.title}"
+    grid = [[_heading(table, column, text) for column, text in enumerate(headings)]]
+    for row, texts in enumerate(rows):
+        grid.append([_cell(table, row, column, text, filters or {}) for column, text in enumerate(texts)])
+    if is_turned := table.is_turned(_ROOM):
+        grid = [[cell.replace('scope="col"', 'scope="row"') for cell in column] for column in zip(*grid, strict=True)]
+    head, *body = (f"<tr>{''.join(cells)}</tr>" for cells in grid)
+    content = f'<div class="scroller"><table><thead>{head}<tbody>{"".join(body)}</table></div>'
+    if table.is_summary:
+        content += "".join(map(paragraph, table.footer()))
+    else:
+        content += _key_to_marks(table) + "".join(map(paragraph, table.notes))
     links = {
-        "CSV": _save_link(name, "csv", _data_url("text/csv", to_csv([table]).encode())),
-        "LaTeX": _save_link(name, "tex", _data_url("application/x-tex", to_latex([table]).encode())),
+        label: _save_link(table.caption, extension, _data_url(media_type, write([table]).encode()))
+        for label, extension, media_type, write in (
+            ("CSV", "csv", "text/csv", to_csv),
+            ("Markdown", "md", "text/markdown", to_markdown),
+            ("LaTeX", "tex", "application/x-tex", to_latex),
+        )
     }
-    return Card(_card(table.title, content, links), [*headings, *terms])
+    kind = " summary" * table.is_summary + " turned" * is_turned
+    return Card(_card(table.title, content, links, kind), [*headings, *terms])
 
 
 def plot_card(figure: Figure, caption: str) -> Card:
     stream = io.BytesIO()
-    with rc_context({"svg.hashsalt": "report"}):  # the same input gives the same file
+    # The salt makes the same input give the same file. Text stays text, so the viewer's fonts draw any script.
+    with rc_context({"svg.hashsalt": "report", "svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(stream, format="svg", metadata={"Date": None})
     url = _data_url("image/svg+xml", stream.getvalue())
     return Card(_card(caption, f'<img alt="{escaped(caption)}" src="{url}">', {"SVG": _save_link(caption, "svg", url)}))
 
 
-def _heading(text: str, spec: str) -> str:
-    meaning = explanation(text)
-    attributes = ' class="number"' * bool(spec) + (f' title="{escaped(meaning)}"' if meaning else "")
-    return f'<th scope="col"{attributes}>{escaped(text)}</th>'
+def _heading(table: Table, column: int, text: str) -> str:
+    title = f' title="{escaped(meaning)}"' if (meaning := explanation(text)) else ""
+    classes = _classes(number=table.columns[column][1], minor=column in table.minor_columns)
+    return f'<th scope="col"{classes}{title}>{escaped(text)}</th>'
 
 
-def _row(table: Table, row: int, cells: list[str], filters: Mapping[str, str]) -> str:
-    """One table row as HTML. If the row has examples, its first text cell links to them in the explorer."""
-    specs, texts = [spec for _, spec in table.columns], list(map(escaped, cells))
-    if row in table.examples:
-        query, first = urlencode({**filters, **table.examples[row]}, errors="replace"), specs.index("")
-        texts[first] = f'<a href="#explorer?{html.escape(query)}">{texts[first]}</a>'
-    parts = []
-    for column, (text, spec) in enumerate(zip(texts, specs, strict=True)):
-        kinds = {"number": spec, "best": (row, column) in table.best, "significant": (row, column) in table.significant}
-        names = " ".join(name for name, applies in kinds.items() if applies)
-        parts.append(f'<td class="{names}">{text}</td>' if names else f"<td>{text}</td>")
-    return f"<tr>{''.join(parts)}</tr>"
+def _cell(table: Table, row: int, column: int, text: str, filters: Mapping[str, str]) -> str:
+    """A row's examples are linked from its first cell of text."""
+    specs, place, text = [spec for _, spec in table.columns], (row, column), escaped(text)
+    examples = table.cell_examples.get(place, table.examples.get(row) if column == specs.index("") else None)
+    if examples is not None:
+        text = f'<a href="#explorer?{html.escape(urlencode({**filters, **examples}, errors="replace"))}">{text}</a>'
+    if table.is_summary and specs[column]:
+        text += f'<span class="marks">{table.mark(*place)}</span>'
+    classes = _classes(
+        number=specs[column],
+        best=place in table.best,
+        significant=place in table.significant,
+        minor=row in table.minor_rows or column in table.minor_columns,
+    )
+    return f"<td{classes}>{text}</td>"
+
+
+def _classes(**applies: object) -> str:
+    names = " ".join(name for name in applies if applies[name])
+    return f' class="{names}"' if names else ""
 
 
 def _key_to_marks(table: Table) -> str:
@@ -153,14 +205,14 @@ def _key_to_marks(table: Table) -> str:
     return f'<p class="note">{" ".join(keys)}</p>' * bool(keys)
 
 
-def _card(title: str, content: str, links: dict[str, str]) -> str:
+def _card(title: str, content: str, links: dict[str, str], kind: str = "") -> str:
     save = " ".join(f"<a {attributes}>{label}</a>" for label, attributes in links.items())
-    return f'<div class="card"><h3>{escaped(title)}</h3>{content}<span class="save">Save {save}</span></div>'
+    return f'<div class="card{kind}"><h3>{escaped(title)}</h3>{content}<span class="save">Save {save}</span></div>'
 
 
 def _save_link(title: str, extension: str, url: str) -> str:
     """The attributes of a link that saves ``url`` as a file named after ``title``."""
-    name = "-".join(re.findall(r"[\w+]+", title.lower()))[:80]
+    name = "-".join(re.findall(r"[\w+]+", title.lower()))[-120:]  # the end has the system's name
     return f'download="{name}.{extension}" href="{url}"'
 
 

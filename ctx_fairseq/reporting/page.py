@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from string import Template
 
@@ -16,7 +17,7 @@ from ctx_fairseq.analysis.quality.table1_scores import Scores
 from ctx_fairseq.analysis.quality.table8_pronouns import Pronouns
 
 from . import plots
-from .cards import Card, escaped, group, paragraph, plot_card, table_card, verdict_card
+from .cards import Card, escaped, findings_card, group, paragraph, plot_card, table_card, verdict_card
 from .explorer import explorer_data
 
 _PAPER = (
@@ -25,45 +26,43 @@ _PAPER = (
 )
 
 
-def results(evaluation: Evaluation, colours: dict[str, str]) -> str:
-    """The verdict, and then the measures of quality."""
-    if not evaluation.figures:
+def results(evaluation: Evaluation, colours: dict[str, str], title: str) -> str:
+    """The summary table beside the verdict, and then each measure in detail."""
+    if not (evaluation.figures or evaluation.verdict):
         return ""
+    first = [verdict_card(evaluation.verdict, evaluation.notes)]
+    if evaluation.figures:
+        summary = evaluation.summary
+        first.insert(0, table_card(summary if title == TITLE else replace(summary, title=f"{title}. {summary.title}")))
     groups: dict[str, list[Card]] = {"Training": []}  # first, since it says whether the comparison is fair
     for measure in evaluation.measures.values():
         if measure.heading:
             cards = groups.setdefault(measure.heading, [])
             cards += [*_tables(evaluation, measure.name), *_plots(measure, colours)]
             cards += _tables(evaluation, *(name for name in measure.other_tables if name != "8-lines"))
-    leads = {Scores.heading: paragraph(" ".join([_PAPER, *evaluation.notes]))}
-    return _answer(evaluation) + "".join(group(name, cards, leads.get(name, "")) for name, cards in groups.items())
+    if evaluation.verdict and len(evaluation.compared) > 1:
+        groups["The questions behind the verdict"] = list(map(findings_card, evaluation.verdict.systems))
+    leads = {Scores.heading: paragraph(_PAPER)}
+    terms = ["N+M"] * any(re.search(r"\d\+\d", system.name) for system in evaluation.systems)
+    terms += ["p"] * bool(evaluation.verdict) + ["CXMI", "nats"] * bool(cxmi_with_context(evaluation))
+    details = "".join(group(name, cards, leads.get(name, "")) for name, cards in groups.items())
+    return group("", first, paragraph("Each blue figure leads to its lines.", "note hint"), terms) + details
 
 
 def _plots(measure: Measure, colours: dict[str, str]) -> list[Card]:
     if type(measure) is Scores and measure.result:
         plot = plots.scores_plot(measure.columns, colours)
-        return [plot_card(plot, "Table 1's scores" + ", with 95% intervals" * bool(measure.samples))]
+        return [plot_card(plot, "BLEU and chrF3" + ", with 95% intervals" * bool(measure.samples))]
     return [
-        plot_card(plots.pronoun_plot(found, colours), f"Table 8's accuracy for {found.pronoun}")
+        plot_card(plots.pronoun_plot(found, colours), f"Correct translations of {found.pronoun}, by class")
         for found in (measure.result if isinstance(measure, Pronouns) else ())
         if found.unclassified < len(found.judgements)
     ]
 
 
-def _answer(evaluation: Evaluation) -> str:
-    if evaluation.verdict is None:
-        return paragraph("Nothing was tested (--bootstrap 0), so this report does not say which system is better.")
-    answer, *caveats = evaluation.verdict.summary
-    lead = group("", [table_card(evaluation.summary)]) + paragraph(answer, "answer")
-    lead += "".join(paragraph(line, "caveat") for line in caveats)
-    cards = [verdict_card(system) for system in evaluation.verdict.systems]
-    names_a_window = any(re.search(r"\d\+\d", system.name) for system in evaluation.systems)
-    return group("", cards, lead, ["N+M"] * names_a_window + ["chrF3", "BLEU", "p", "CXMI", "nats"]) or lead
-
-
 def attention(evaluation: Evaluation, colours: dict[str, str], min_freq: int, top: int) -> str:
     """Where the first run of each system with context looks."""
-    dumped = [system for system in evaluation.systems if system.records]
+    dumped = [system for system in evaluation.compared if system.records]
     systems = [system for system in dumped if any(record.has_context for record in system.records or ())]
     if not systems:
         return ""
@@ -76,7 +75,7 @@ def attention(evaluation: Evaluation, colours: dict[str, str], min_freq: int, to
     body = group("Where attention goes", [table_card(totals), plot], paragraph(lead), ["external", "internal"])
     pronouns = pronouns_of(evaluation.corpus.languages)
     for system in systems:
-        tables = word_tables(statistics[system.name], min_freq, top, pronouns)
+        tables = word_tables(_first_run(system), statistics[system.name], min_freq, top, pronouns)
         body += group(_first_run(system), [table_card(table, {"system": system.name}) for table in tables])
     return body
 
@@ -85,11 +84,8 @@ def use_of_context(evaluation: Evaluation, colours: dict[str, str], min_freq: in
     """The controls: translations with shuffled context, CXMI, and contrastive sets."""
     cxmi = cxmi_with_context(evaluation)
     by_word = [
-        table_card(
-            word_gains_table(_first_run(system), cxmi[system.name][0], min_freq, top),
-            {"system": system.name, "in": "reference"},
-        )
-        for system in evaluation.systems
+        table_card(word_gains_table(_first_run(system), cxmi[system.name][0], min_freq, top), {"system": system.name})
+        for system in evaluation.compared
         if system.name in cxmi
     ]
     return (
@@ -102,7 +98,7 @@ def use_of_context(evaluation: Evaluation, colours: dict[str, str], min_freq: in
 
 def cxmi_with_context(evaluation: Evaluation) -> dict[str, Sequence[Cxmi]]:
     """The runs' CXMI by system, in the systems' order, except where it is all zero for want of context."""
-    given = {system.name: evaluation.cxmi.get(system.name) for system in evaluation.systems}
+    given = {system.name: evaluation.cxmi.get(system.name) for system in evaluation.compared}
     return {name: runs for name, runs in given.items() if runs and runs[0].context != "1+1"}
 
 
@@ -111,9 +107,6 @@ def _cxmi_cards(cxmi: dict[str, Sequence[Cxmi]], colours: dict[str, str]) -> lis
         return []
     pooled = {name: mean_cxmi(runs) for name, runs in cxmi.items()}
     table = cxmi_table(pooled)
-    estimates = [estimate for result in pooled.values() for estimate in result.values()]
-    column = [heading for heading, _ in table.columns].index("CXMI")
-    table.significant.update((row, column) for row, found in enumerate(estimates) if not found.low <= 0 <= found.high)
     if any(len(runs) > 1 for runs in cxmi.values()):
         table.notes.append("Means over the runs.")
     plot = plot_card(plots.cxmi_plot(pooled, colours), "CXMI, in nats per token, with 95% intervals")
@@ -121,7 +114,12 @@ def _cxmi_cards(cxmi: dict[str, Sequence[Cxmi]], colours: dict[str, str]) -> lis
 
 
 def _tables(evaluation: Evaluation, *names: str) -> list[Card]:
-    return [table_card(table) for table in evaluation.tables(names)] if names else []
+    """Where a table of systems has no examples of its own, each row leads to its system's lines."""
+    tables = evaluation.tables(names) if names else []
+    for table in tables:
+        if not table.examples and table.columns[0][0] == "system" and table.names[0] not in ("contrastive", "training"):
+            table.examples.update({row: {"system": str(cells[0])} for row, cells in enumerate(table.rows)})
+    return list(map(table_card, tables))
 
 
 def _first_run(system: System) -> str:
@@ -143,20 +141,22 @@ def report(evaluation: Evaluation, *, title: str = TITLE, min_freq: int = 5, top
         min_freq: The occurrences that a word needs to be listed in a table.
         top: The number of words at the head of such a table.
     """
-    corpus, systems = evaluation.corpus, evaluation.systems
-    colours = plots.system_colours([system.name for system in systems])
+    corpus, systems = evaluation.corpus, evaluation.compared
+    # The plots have the systems that have a colour. A system's controls join them only if it is the only one.
+    colours = plots.system_colours([system.name for system in (systems if systems[1:] else evaluation.systems)])
     sections = {
-        "scores": ("Results", results(evaluation, colours)),
+        "scores": ("Results", results(evaluation, colours, title)),
         "attention": ("Attention", attention(evaluation, colours, min_freq, top)),
         "cxmi": ("Use of context", use_of_context(evaluation, colours, min_freq, top)),
     }
     sections = {key: section for key, section in sections.items() if section[1]}
     counts = {"system": len(systems), "unit": len(corpus), "document": len(set(corpus.docs))}
+    counts["set item"] = sum(len(outputs.items) for outputs in evaluation.sets.values())
     first_runs = {name: runs[0] for name, runs in cxmi_with_context(evaluation).items()}
-    data = {**explorer_data(evaluation, first_runs), "colours": list(colours.values())}
+    data = explorer_data(evaluation, first_runs, colours)
     return Template(_read("report.html")).substitute(
         title=escaped(title),
-        summary=" · ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items()),
+        summary=" · ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count),
         links="".join(f'<a href="#{key}">{heading}</a>' for key, (heading, _) in sections.items()),
         sections="".join(f'<section id="{key}">{body}</section>' for key, (_, body) in sections.items()),
         style=_read("report.css"),

@@ -1,5 +1,9 @@
-"""The report's plots. Each takes the systems' colours by name, so that a system looks the same in all of them."""
+"""The report's plots. Each takes the systems' colours by name, so that a system looks the same in all of them.
 
+A plot shows only the systems that have a colour. It is saved without its card, so its axes say all that is needed.
+"""
+
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,29 +26,30 @@ def system_colours(names: Sequence[str]) -> dict[str, str]:
 
 
 def scores_plot(columns: dict[str, Column], colours: dict[str, str]) -> Figure:
-    figure, panels = _figure(0.9 + 0.3 * len(colours), len(columns))
+    figure, panels = _figure(1.0 + 0.35 * len(colours), len(columns))
     for axes, (heading, column) in zip(panels, columns.items(), strict=True):
-        for row, (name, runs) in enumerate(column.items()):
-            axes.errorbar(runs.mean, row, xerr=runs.half_interval, fmt="o", color=colours[name])
+        for row, (name, colour) in enumerate(colours.items()):
+            axes.errorbar(column[name].mean, row, xerr=column[name].half_interval, fmt="o", color=colour)
         axes.locator_params("x", nbins=4)
-        axes.set_xlabel(heading)
+        axes.set_xlabel(f"{heading}, %" + "\nwith 95% intervals" * any(runs.samples for runs in column.values()))
     _name_rows(panels[0], list(colours))
     return figure
 
 
 def pronoun_plot(results: PronounResults, colours: dict[str, str]) -> Figure:
-    figure, (axes,) = _figure(2.9)
+    figure, (axes,) = _figure(3.1)
     classes = [result for result in results.classes if result.occurrences]
-    width = 0.8 / len(results.systems)
+    width = 0.8 / len(colours)
     bars = []
-    for i, name in enumerate(results.systems):
+    for i, name in enumerate(colours):
         heights = [result.accuracy[name] or 0.0 for result in classes]
         bars.append(axes.bar(np.arange(len(classes)) - 0.4 + width * (i + 0.5), heights, width, color=colours[name]))
         axes.bar_label(bars[-1], fmt="%.0f", size=7, padding=1)
     axes.set_xticks(range(len(classes)), [printable(c.label).replace(" ", "\n") for c in classes], parse_math=False)
-    axes.set(ylabel="correct, %", ylim=(0, 108))
+    axes.set_xlabel(f"class of “{printable(results.pronoun)}”, by the reference", parse_math=False)
+    axes.set(ylabel="correct translations, %", ylim=(0, 108))
     axes.xaxis.grid(False)
-    _legend(figure, bars, results.systems)
+    _legend(figure, bars, list(colours))
     return figure
 
 
@@ -63,7 +68,7 @@ def position_plot(systems: dict[str, AttentionStatistics], colours: dict[str, st
 
 def cxmi_plot(systems: dict[str, dict[str, Difference]], colours: dict[str, str]) -> Figure:
     """A panel per control, each with its own scale: having no context can cost far more than having the wrong one."""
-    figure, panels = _figure(1.0 + 0.3 * len(systems), 2)
+    figure, panels = _figure(1.1 + 0.35 * len(systems), 2)
     for axes, control in zip(panels, ("shuffled", "none"), strict=True):
         for row, (name, estimates) in enumerate(systems.items()):
             estimate = estimates[control]
@@ -71,7 +76,7 @@ def cxmi_plot(systems: dict[str, dict[str, Difference]], colours: dict[str, str]
             axes.plot(estimate.value, row, "o", color=colours[name])
         axes.axvline(0, color="0.3", linewidth=0.8)
         axes.locator_params("x", nbins=4)
-        axes.set_xlabel(f"against {CONTROLS[control]}")
+        axes.set_xlabel(f"CXMI against {CONTROLS[control]}\nnats per token, with 95% intervals", size=9)
     _name_rows(panels[0], list(systems))
     return figure
 
@@ -99,4 +104,4 @@ def _legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> Non
 
 
 def _label(name: str) -> str:
-    return printable(name if len(name) <= 24 else f"…{name[-23:]}")
+    return textwrap.fill(printable(name), 24, max_lines=3, placeholder="…")

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from ctx_fairseq.analysis.inputs.systems import system_names
 from ctx_fairseq.analysis.inputs.words import Shape, WordAttention, Words, wrong_shapes
 from ctx_fairseq.analysis.tabular import printable
 from ctx_fairseq.data.dump import Record, read_dump
@@ -72,7 +73,13 @@ def most_external(records: Iterable[Record], top: int = 1, word: str | None = No
 
 
 def heatmap(
-    dump: Record | Dump, pieces: bool = False, *, id: int | None = None, word: str | None = None, rank: int = 1
+    dump: Record | Dump,
+    pieces: bool = False,
+    *,
+    id: int | None = None,
+    word: str | None = None,
+    rank: int = 1,
+    system: str | None = None,
 ) -> Figure:
     """Draw one unit's attention as a matplotlib figure. Save it with ``savefig(path, bbox_inches="tight")``.
 
@@ -84,13 +91,17 @@ def heatmap(
         id: Draw this unit of the dump instead.
         word: Choose by the external attention of this output word.
         rank: Draw the unit with the second most, the third most and so on.
+        system: The name in the title. By default it is that of the dump's file.
     """
     found = [dump] if isinstance(dump, Record) else choose_units(dump, [] if id is None else [id], word, rank)
     if not 1 <= rank <= len(found):
         raise InputError(f"rank {rank}: must be from 1 to {len(found)}, the number of units to choose from")
     record = found[rank - 1]
     attention = WordAttention.of(record)
-    title = f"Unit {record.id}: {attention.external_share():.1%} external attention"
+    if system is None and isinstance(dump, str | os.PathLike):
+        system = system_names([dump])[0]
+    title = f"{printable(system)}, unit" if system else "Unit"
+    title += f" {record.id}: {attention.external_share():.1%} external attention"
     if record.fallback:
         title += ", but its output had wrong breaks"
     if pieces:
@@ -115,15 +126,36 @@ def heatmap(
         axes.text(column + 0.5, row + 0.53, label, ha="center", va="center", size=7, color=colour)
     _label(axes, attention.source, "x")
     _label(axes, attention.target, "y")
-    axes.set_xlabel(f"{title}\nblue: own segment, orange: another", size=8, color="0.35", loc="left", labelpad=6)
+    axes.xaxis.set_label_position("top")
+    what = "pieces" if pieces else "words"
+    axes.set_xlabel(f"{title}\nsource {what}, with context in parentheses", size=9, loc="left", parse_math=False)
+    axes.set_ylabel(f"output {what}", size=9)
+    _draw_scale(figure.add_axes((0, -2 / height, 5 / width, 1.5 / height)))  # in cells, below the heatmap
     return figure
 
 
+def _draw_scale(axes: Axes) -> None:
+    kinds = {"internal: on the word's own unit": _INTERNAL, "external: on another unit": _EXTERNAL, "marker": _MARKER}
+    full, weights = np.array([[to_rgb(colour)] for colour in kinds.values()]), np.linspace(0, 1, 101)
+    axes.imshow(_shades(full, weights[None]), extent=(0, 1, 2.5, -0.5), aspect="auto", interpolation="none")
+    axes.set_yticks(range(len(kinds)), list(kinds))
+    axes.yaxis.tick_right()
+    axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", ".25", ".5", ".75", "1"])
+    axes.tick_params(length=2, labelsize=8)
+    axes.spines[:].set_color("0.7")
+    axes.set_xlabel("attention weight; a row sums to 1", size=8, loc="left")
+
+
 def _colours(attention: WordAttention) -> np.ndarray:
-    """[target, source, RGB]. Shades follow the square root of the weight, so that a few percent can be seen."""
+    """[target, source, RGB]."""
     earlier, internal, later = attention.by_segment()[..., None] > 0
     full = np.select([earlier | later, internal], [to_rgb(_EXTERNAL), to_rgb(_INTERNAL)], to_rgb(_MARKER))
-    return 1 - (1 - full) * np.sqrt(attention.weights.clip(max=1))[..., None]
+    return _shades(full, attention.weights)
+
+
+def _shades(full: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """From white to the ``full`` colour, by the square root of the weight, so that a few percent can be seen."""
+    return 1 - (1 - full) * np.sqrt(weights.clip(max=1))[..., None]
 
 
 def _label(axes: Axes, words: Words, side: str) -> None:

@@ -7,7 +7,7 @@ lies outside. The paper gives 2 and 3 for its 2+1 system, and the same measures 
 import itertools
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from statistics import fmean
 from typing import Any
 
@@ -21,6 +21,9 @@ from ctx_preprocessing.files import StrPath
 
 from .statistics import AttentionStatistics, WordStatistics, attention_statistics, totals_table
 
+# What --table calls each table: the paper's numbers, and a name.
+_SUMS, _PEAKS, _EXTERNAL_PEAKS = ("2", "5", "words"), ("3", "6", "peaks"), ("7", "external-peaks")
+TABLE_NAMES = ("total", *_SUMS, *_PEAKS, *_EXTERNAL_PEAKS)
 # By target language. Their ranks are shown even where they are not at the top.
 _PRONOUNS = {
     "en": ("she", "he", "it", "they", "you"),
@@ -40,7 +43,7 @@ class Attention(AttentionStatistics):
 
     def tables(self, min_freq: int = 5, top: int = 10, words: Sequence[str] | None = None) -> list[Table]:
         """The totals and `word_tables`. The ranks of ``words`` are shown too; by default, those of the pronouns."""
-        tables = word_tables(self, min_freq, top, pronouns_of(self.languages) if words is None else words)
+        tables = word_tables(self.name, self, min_freq, top, pronouns_of(self.languages) if words is None else words)
         if words is None:
             unknown = " No pronouns are known for it; see --words." * (not pronouns_of(self.languages))
             tables[0].notes.append(self.languages.note + unknown)
@@ -82,17 +85,20 @@ def pronouns_of(languages: Languages) -> Sequence[str]:
     return _PRONOUNS.get(base_language(languages.target), ())
 
 
-def word_tables(statistics: AttentionStatistics, min_freq: int, top: int, words: Sequence[str]) -> list[Table]:
+def word_tables(
+    system: str, statistics: AttentionStatistics, min_freq: int, top: int, words: Sequence[str]
+) -> list[Table]:
     """Tables 2, 3 and 7, or with target context 5, 6 and 7. Table 7 gets twice the rows, about as in the paper."""
     sums = {name: name for name in ("external", "internal", *("earlier", "later") * statistics.has_later)}
     peaks = {"external": "external_peak", "internal": "internal_peak"}
     tables = []
-    for numbers, what, weights in ((("2", "5"), "attention", sums), (("3", "6"), "attention peaks", peaks)):
+    for numbers, what, weights in ((_SUMS, "attention", sums), (_PEAKS, "attention peaks", peaks)):
         title = f"Table {numbers[statistics.has_target_context]}: Word types with the highest external {what}"
         columns = [("rank", "d"), ("word", ""), ("freq", "d"), *((heading, ".3f") for heading in weights)]
         tables.append(Table(numbers, title, [*columns, ("prop.%", ".1f"), ("mean pos.", ".2f")], []))
         _rank(tables[-1], list(weights.values()), statistics, min_freq, top, words)
-    return [*tables, external_peaks_table(statistics, min_freq, 2 * top)]
+    tables.append(external_peaks_table(statistics, min_freq, 2 * top))
+    return [replace(table, title=f"{table.title}: {system}") if system else table for table in tables]
 
 
 def _rank(
@@ -111,7 +117,7 @@ def _rank(
     wanted = list(dict.fromkeys(word.lower() for word in chosen))
 
     def add(word: WordStatistics) -> None:
-        table.examples[len(table.rows)] = {"word": word.word, "sort": "attention"}
+        table.examples[len(table.rows)] = {"word": word.word, "in": "output", "sort": "attention"}
         share = 100 * proportion(*weights(word)[:2])
         table.rows.append([ranks[word.word], word.word, word.freq, *weights(word), share, word.position])
 
@@ -135,13 +141,14 @@ def external_peaks_table(statistics: AttentionStatistics, min_wins: int, top: in
     columns = [("word", ""), ("proportion", ".3f"), ("freq ext peak", "d"), ("freq", "d")]
     if statistics.has_later:
         columns += [("earlier", "d"), ("later", "d")]
-    table = Table(("7",), "Table 7: Word types whose attention most often peaks in another segment", columns, [])
+    title = "Table 7: Word types whose attention most often peaks in another segment"
+    table = Table(_EXTERNAL_PEAKS, title, columns, [])
     for row, word in enumerate(words[:top]):
         wins = word.external_wins
         table.rows.append([word.word, wins / word.freq, wins, word.freq])
         if statistics.has_later:
             table.rows[-1] += [wins - word.later_wins, word.later_wins]
-        table.examples[row] = {"word": word.word, "sort": "attention"}
+        table.examples[row] = {"word": word.word, "in": "output", "sort": "attention"}
     shown = f"{len(table.rows):,} of the {len(words):,} types with" if words else "No type has"
     table.notes.append(f"{shown} {min_wins} or more external peaks.")
     return table

@@ -1,4 +1,8 @@
-"""CXMI (Fernandes et al., 2021): how much likelier a translation is with its true context than with a control."""
+"""CXMI (Fernandes et al., 2021): how much likelier a translation is with its true context than with a control.
+
+No figure counts the end symbol. A model that writes two units at once expects a second one after a unit that comes
+alone, so that symbol gains from the window's familiar shape, whatever the context says.
+"""
 
 import logging
 import math
@@ -28,7 +32,12 @@ from .controls import Model, Scorer, UnitScore, corpus_windows, draw_donors, sco
 
 logger = logging.getLogger(__name__)
 
-CONTROLS = {**WHOLE_CONTROLS, "shuffled_source": "shuffled source", "shuffled_target": "shuffled target"}
+CONTROLS = {  # in the order of the tables
+    "shuffled": WHOLE_CONTROLS["shuffled"],
+    "none": WHOLE_CONTROLS["none"],
+    "shuffled_source": "shuffled source",
+    "shuffled_target": "shuffled target",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,10 @@ class TokenGains:
     tokens: list[str]  # the end symbol is last
     gains: dict[str, list[float]]
     tokenizer: str | None = None  # the kind that made the tokens; if None, they have to tell
+
+    def total(self, control: str) -> tuple[float, int]:
+        """The sum of the gains and the number of tokens, both without the end symbol."""
+        return sum(self.gains[control][:-1]), len(self.tokens) - 1
 
     def by_word(self) -> tuple[list[str], dict[str, list[float]]]:
         """The same for words, without the end symbol. The gains of a word's pieces add up."""
@@ -66,6 +79,11 @@ class Cxmi:
         """CXMI against each control, in nats per reference token."""
         return mean_cxmi([self])
 
+    @property
+    def tokens(self) -> int:
+        """Of the references, without their end symbols."""
+        return sum(len(unit.tokens) - 1 for unit in self.reference)
+
     def words(self, min_freq: int = 5) -> list[WordGains]:
         """The lower-cased words of the references, those that gain most over shuffled context first."""
         seen = defaultdict(list)
@@ -85,7 +103,7 @@ class Cxmi:
         return {
             "context": self.context,
             "units": len(self.reference),
-            "tokens": sum(len(unit.tokens) for unit in self.reference),
+            "tokens": self.tokens,
             "cxmi": {name: {"value": e.value, "low": e.low, "high": e.high} for name, e in self.estimates.items()},
             "words": [asdict(word) for word in self.words(min_freq)],
         }
@@ -146,8 +164,7 @@ def mean_cxmi(runs: Sequence[Cxmi], samples: int = 1000) -> dict[str, Difference
     found = {}
     for name in runs[0].reference[0].gains:
         if all(name in run.reference[0].gains for run in runs):
-            sums = [np.array([(sum(unit.gains[name]), len(unit.tokens)) for unit in run.reference]) for run in runs]
-            gains = Runs(np.array(sums), ratio, samples)
+            gains = Runs(np.array([[unit.total(name) for unit in run.reference] for run in runs]), ratio, samples)
             low, high = np.percentile(gains.resampled, [2.5, 97.5]).tolist()
             nothing = replace(gains, statistics=gains.statistics * [0, 1])
             found[name] = replace(own_difference(gains, nothing), low=low, high=high)
@@ -159,20 +176,37 @@ def cxmi_table(systems: Mapping[str, Mapping[str, Difference]]) -> Table:
     columns = [("system", ""), ("true context against", ""), *numbers]
     table = Table(("cxmi",), "Use of context: CXMI, in nats per reference token", columns, [])
     for system, estimates in systems.items():
-        for name, estimate in estimates.items():
-            table.examples[len(table.rows)] = {"system": system, "sort": "cxmi"}
+        for name, estimate in ((name, estimates[name]) for name in CONTROLS if name in estimates):
+            table.examples[len(table.rows)] = {"system": system, "sort": "cxmi", "against": name}
+            if not estimate.low <= 0 <= estimate.high:
+                table.significant.add((len(table.rows), 2))
             table.rows.append([system, CONTROLS[name], estimate.value, estimate.low, estimate.high])
     table.notes.append("Shuffled context is from another document. It is the control that counts.")
+    table.notes.append("The end symbol is left out, since it gains from a window's shape and not from what it says.")
     return table
 
 
 def word_gains_table(system: str, result: Cxmi, min_freq: int = 5, top: int = 10) -> Table:
-    columns = [("word", ""), ("freq", "d"), *((CONTROLS[name], "+.3f") for name in result.estimates)]
+    """The ``top`` words, and the rest in one row, so that their parts add up to the CXMI against shuffled context."""
+    controls = [name for name in CONTROLS if name in result.estimates]
+    columns = [("word", ""), ("freq", "d"), *((CONTROLS[name], "+.3f") for name in controls), ("part of CXMI", "+.4f")]
     table = Table(("cxmi-words",), f"Reference words that gain most from true context: {system}", columns, [])
-    for row, word in enumerate(result.words(min_freq)[:top]):
-        table.examples[row] = {"word": word.word, "sort": "cxmi"}
-        table.rows.append([word.word, word.freq, *word.gains.values()])
+
+    def add(label: str, words: Sequence[WordGains]) -> None:
+        if freq := sum(word.freq for word in words):
+            sums = [sum(word.freq * word.gains[name] for word in words) for name in controls]
+            table.rows.append([label, freq, *(total / freq for total in sums), sums[0] / result.tokens])
+
+    words = result.words(1)
+    listed = {word.word: word for word in words if word.freq >= min_freq}
+    listed = dict(list(listed.items())[:top])
+    for row, (text, word) in enumerate(listed.items()):
+        table.examples[row] = {"word": text, "in": "reference", "sort": "cxmi"}
+        add(text, [word])
+    add("other words", [word for word in words if word.word not in listed])
+    add("all words", words)
     table.notes.append(f"Mean P-CXMI against each control, in nats per word; frequency {min_freq} or more.")
+    table.notes.append(f"A part is the words' total against shuffled context, over the {result.tokens:,} tokens.")
     return table
 
 

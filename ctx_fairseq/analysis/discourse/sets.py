@@ -79,10 +79,13 @@ class Sets(Measure):
         def each(items: list[int], key: str = "accuracy") -> dict[str, float]:
             return {system: result.scores(system, items)[key] for system in result.judgements}
 
-        groups = result.groups.get("pronoun") or result.groups.get("category", {})
+        kind = "pronoun" if "pronoun" in result.groups else "category"
+        groups = result.groups.get(kind, {})
         classes = {label: each(items) for label, items in groups.items() if 1 < len(groups) <= _MOST_CLASSES}
         details = {f"distance {value}": each(items) for value, items in result.groups.get("distance", {}).items()}
         details["published rule"] = each(result.judged, "published_rule")
+        parts = {label: f"{kind}={label}" for label in classes}
+        parts |= {f"distance {value}": f"distance={value}" for value in result.groups.get("distance", ())}
         runs = {}
         for system, found in result.judgements.items():
             right = found[:, result.judged, 0]
@@ -106,6 +109,7 @@ class Sets(Measure):
             shown=shown,
             classes=classes,
             details=details,
+            lines_of={heading: {"set": name, "group": group} for heading, group in parts.items()},
         )
 
     def table(self) -> list[Table]:
@@ -116,10 +120,10 @@ class Sets(Measure):
             table = Table((self.name,), f"{self.title}: {name}", columns, [])
             groups = [(kind, value, items) for kind, its in result.groups.items() for value, items in its.items()]
             for kind, value, items in [("all", "", result.judged), *groups]:
-                first = len(table.rows)
+                first, group = len(table.rows), f"{kind}={value}" * bool(value)
                 for system in result.judgements:
                     found = result.scores(system, items)
-                    table.examples[len(table.rows)] = {"set": name, "group": f"{kind}={value}" * bool(value)}
+                    table.examples[len(table.rows)] = {"set": name, "group": group, "system": system}
                     cells = found["accuracy"], *found["interval"], found["published_rule"]
                     table.rows.append([kind, value, len(items), system, *cells])
                 table.mark_best((row, 4) for row in range(first, len(table.rows)))

@@ -94,7 +94,8 @@ class Steadiness(Measure):
         table = Table((self.name,), self.title, columns, [], self.notes())
         for heading, rates in self.result.items():
             for name, runs in [*rates.systems.items(), *[("reference", [rates.reference])] * bool(rates.reference)]:
-                table.examples[len(table.rows)] = {"fault": heading, "system": name * (name in rates.systems)}
+                whose = {"system": name} if runs is rates.systems.get(name) else {"in": "reference"}
+                table.examples[len(table.rows)] = {"fault": heading, **whose}
                 table.rows.append([heading, name, *_totals(runs).values()])
         return table
 

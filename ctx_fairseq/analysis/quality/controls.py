@@ -39,6 +39,7 @@ class ShuffledContext(Measure):
         columns = [("BLEU lost", ".2f"), ("chrF3 lost", ".2f"), ("p BLEU", P_VALUE), ("p chrF3", P_VALUE)]
         table = Table((self.name,), self.title, [("system", ""), *columns], [])
         for row, (name, (bleu, chrf3)) in enumerate(self.result.items()):
+            table.examples[row] = {"system": name, "differ": "context"}
             table.rows.append([name, bleu.value, chrf3.value, bleu.p, chrf3.p])
             for column, metric in enumerate((bleu, chrf3), 1):
                 if metric.p < ALPHA:

@@ -83,6 +83,7 @@ class Figure:
     shown: Mapping[str, float] = field(default_factory=dict)  # by system, in place of the means of ``runs``
     classes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # untested columns: by class and system
     details: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # more of them
+    lines_of: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # like ``lines``, for those columns
     reference: float | None = None  # the reference's own figure
     unranked: Mapping[str, str] = field(default_factory=dict)  # the systems whose figure means nothing, and why
     chance: float | None = None  # what random picks would score

@@ -168,7 +168,8 @@ def pronoun_tables(results: PronounResults, *more: PronounResults) -> list[Table
     if results.has_runs:
         statistics = [("difference", "+.1f"), ("sd", ".1f"), ("p", P_VALUE)]
         table.notes.append("Means over the runs. The examples are those of each system's first run.")
-    tests = Table(("8-tests",), f"Tests of Table 8, against {names[0]}", [*keys, ("system", ""), *statistics], [])
+    title = f"Tests of the translations of {', '.join(r.pronoun for r in sets)}, against {names[0]}"
+    tests = Table(("8-tests",), title, [*keys, ("system", ""), *statistics], [])
     for found in sets:
         for result in found.classes:
             key: list[Cell] = [found.pronoun, result.label] if more else [result.label]

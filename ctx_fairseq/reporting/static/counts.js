@@ -5,14 +5,47 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 
 /** The sentences above the lines. `units` are those that passed the filters. */
 function describeCounts(units, filters) {
-  const sentences = [units.length ? `${counted(units.length, "line")}.` : "No line matches."];
+  const noun = data.items ? "item" : "line";
+  const sentences = [units.length ? `${counted(units.length, noun)}.` : `No ${noun} matches.`];
+  if (data.items && units.length) sentences.push(answerCount(units, filters));
+  if (filters.fault) sentences.push(faultCount(units, filters));
   if (filters.rules || filters.pronoun || filters.differ === "pronoun") sentences.push(pronounCount(units, filters));
-  if (filters.word && filters.in) sentences.push(referenceWordCount(units, filters));
+  const inSource = sum(units.map((unit) => foundInSource(unit, filters).length));
+  if (inSource) sentences.push(`The source has “${filters.word}” ${counted(inSource, "time")}.`);
+  if (seeksWordIn("reference", filters)) sentences.push(referenceWordCount(units, filters));
   for (const system of lookedAt(filters)) {
-    if (filters.word && !filters.in) sentences.push(outputWordCount(system, units, filters));
+    if (seeksWordIn("output", filters)) sentences.push(outputWordCount(system, units, filters));
     else if (filters.sort === "attention" || filters.breaks) sentences.push(wrongBreakCount(system, units));
   }
   return sentences.filter(Boolean).join(" ");
+}
+
+/** What the lines are ordered and shaded by, and whose figures those are. */
+function describeOrder(filters) {
+  const sentences = [];
+  if (filters.sort) {
+    const { system, name } = ORDERS[filters.sort](filters), chosen = systemNamed(filters.system);
+    sentences.push(`Ordered by ${name}.`, chosen && chosen !== system && `${chosen.name} has no such figure.`);
+  }
+  if (filters.shade && filters.sort !== "cxmi") sentences.push(`Shaded by ${ORDERS.cxmi(filters).name}.`);
+  return sentences.filter(Boolean).join(" ");
+}
+
+const nameOfRun = ({ name, runs }) => (runs > 1 ? `${name} (run 1 of ${runs})` : name);
+
+function answerCount(units, filters) {
+  const share = (system, rule) => {
+    const count = sum(units.map((unit) => system[rule][unit]));
+    return `${number(count)} (${percent(count / units.length)}) in “${nameOfRun(system)}”`;
+  };
+  const shares = (rule) => shownSystems(filters).map((system) => share(system, rule)).join(", ");
+  return `Right: ${shares("right")}. By the published rule: ${shares("published")}.`;
+}
+
+function faultCount(units, filters) {
+  const count = (owner) => number(sum(units.map((unit) => faultsIn(owner, filters.fault, unit).length)));
+  const counts = faultOwners(filters).map((owner) => `${count(owner)} in “${nameOfRun(owner)}”`);
+  return `${filters.fault === "address" ? "Switches of address" : "Changed terms"}: ${counts.join(", ")}.`;
 }
 
 function pronounCount(units, filters) {

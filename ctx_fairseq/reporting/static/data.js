@@ -1,9 +1,32 @@
-// The data that explorer.py wrote. A unit is known by its number, which indexes every list in it.
+// The data that explorer.py wrote. It has several texts: the documents, and each test set, whose units are its items.
+// A unit is known by its number, which indexes every list of its text.
 
-let data; // read when the explorer is first shown, so that the report opens sooner
+let texts; // read when the explorer is first shown, so that the report opens sooner
+let data; // the text that is shown
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const systemNamed = (name) => data.systems.find((system) => system.name === name);
 const unitOnLine = (line) => data.lines.indexOf(Number(line));
+const controlsOf = (system) => data.systems.filter((other) => other.controlOf === system.name);
+
+/** All texts get the same fields, except that only a set has `items`. */
+function readTexts(json) {
+  const documents = { ...JSON.parse(json), name: "", groups: new Map() };
+  const sets = documents.sets.map((set) => ({
+    ...set,
+    docs: set.lines.map(() => 0),
+    pronouns: set.lines.map(() => []),
+    rules: [],
+    classes: [],
+    referenceFaults: {},
+    groups: new Map(set.groups.map(([name, units]) => [name, new Set(units)])),
+    systems: set.systems.map((system) => ({ ...system, wrongBreaks: [], faults: {} })),
+  }));
+  return documents.docs.length ? [documents, ...sets] : sets;
+}
+
+/** A system's faults of one kind in a unit: "address" or "terms". Those of the reference are under `theReference()`. */
+const faultsIn = (owner, kind, unit) => owner.faults[kind]?.[unit] ?? [];
+const theReference = () => ({ name: "reference", faults: data.referenceFaults });
 
 /**
  * One output's attention: a row per output word, and a column per source word.
@@ -54,9 +77,9 @@ function unitStarts(words, segments) {
 /** Whether an output has the wrong number of breaks, which leaves it out of the attention tables. */
 const hasWrongBreaks = (system, unit) => system.wrongBreaks.includes(unit);
 
-/** P-CXMI per word, from a system's referenceGains or outputGains; null where there is none. */
+/** The words of a unit and their P-CXMI by control, from a system's referenceGains or outputGains; null if none. */
 function gainsOf(list, unit) {
   if (!list?.[unit]) return null;
-  const [words, shuffled, none] = list[unit];
-  return { words, shuffled, none };
+  const [words, ...gains] = list[unit];
+  return { words, ...Object.fromEntries(Object.keys(data.controls).map((control, i) => [control, gains[i]])) };
 }

@@ -2,29 +2,53 @@
 
 const form = byId("filters"), body = byId("units").tBodies[0];
 const tabStop = () => body.querySelector("[tabindex='0']");
+const fixedOptions = new Map([...form.querySelectorAll("select")].map((select) => [select, [...select.options]]));
 
-/** Read the data, fill in the choices, and take away those that this report has no data for. */
-function startExplorer() {
-  data = JSON.parse(byId("data").textContent);
-  const fields = form.elements, has = (key) => data.systems.some((system) => system[key]);
-  const offer = (select, names) => names.length > 1 && names.forEach((name) => select.add(new Option(name, name)));
-  offer(fields.doc, [...new Set(data.docs.map((doc) => doc + 1))]);
-  offer(fields.system, data.systems.map((system) => system.name));
-  offer(fields.rules, data.rules);
-  offer(fields.pronoun, [...data.classes, "unclassed"]);
-  fields.pronoun.querySelector("[value=all]")?.replaceChildren("any class");
+/** The address of the explorer with those of `filters` that are set. */
+const explorerAddress = (filters) =>
+  `#explorer?${new URLSearchParams(Object.entries(filters).filter(([, value]) => value))}`;
+
+/** Turn to the text of this name, or else the first. Offer the choices that it has data for, and hide the others. */
+function chooseText(name) {
+  texts ??= readTexts(byId("data").textContent);
+  const text = texts.find((text) => text.name === name) ?? texts[0];
+  if (text === data) return;
+  data = text;
+  const has = (key) => data.systems.some((system) => system[key]), several = data.systems.length > 1;
   const available = {
+    source: data.sources,
     reference: data.references,
-    text: data.systems.length > 1,
-    pronoun: data.systems.length > 1 && data.classes.length,
+    text: several,
+    pronoun: several && data.classes.length,
+    items: data.items,
+    answers: several && data.items,
+    controls: has("controlOf"),
+    address: data.systems[0].faults.address,
+    terms: data.systems[0].faults.terms,
     wrong: data.systems.some((system) => system.wrongBreaks.length),
     attention: has("attention"),
+    context: has("hasContext"),
     cxmi: has("referenceGains"),
   };
-  for (const node of document.querySelectorAll("[data-needs]")) if (!available[node.dataset.needs]) node.remove();
-  for (const select of form.querySelectorAll("select")) select.parentNode.hidden = select.length < 2;
-  byId("units").tHead.append(headingRow());
-  byId("units").style.setProperty("--columns", byId("units").rows[0].cells.length);
+  const hasControl = (control) => data.systems.some((system) => gainsOf(system.referenceGains, 0)?.[control]);
+  const otherControls = Object.keys(data.controls ?? {}).filter((control) => control !== "shuffled");
+  const choices = (values, label = String) => (values.length > 1 ? values.map((v) => new Option(label(v), v)) : []);
+  const ownOptions = {
+    set: choices(texts.map((text) => text.name), (name) => name || "the documents"),
+    doc: choices([...new Set(data.docs.map((doc) => doc + 1))]),
+    group: [...data.groups.keys()].map((group) => new Option(groupName(group), group)),
+    system: choices(data.systems.map((system) => system.name)),
+    rules: choices(data.rules),
+    pronoun: choices([...data.classes, "unclassed"], (label) => (label === "all" ? "any class" : label)),
+    against: otherControls.filter(hasControl).map((control) => new Option(data.controls[control], control)),
+  };
+  const applies = (node) => !node.dataset.needs || available[node.dataset.needs];
+  for (const [select, options] of fixedOptions) {
+    select.replaceChildren(...options.filter(applies), ...(ownOptions[select.name] ?? []));
+    select.parentNode.hidden = select.length < 2;
+  }
+  for (const node of document.querySelectorAll("span[data-needs]")) node.hidden = !applies(node);
+  byId("clear").href = explorerAddress({ set: data.name });
 }
 
 /** Set the form from an address's query, and read it back: a choice that the form does not offer counts as not made. */
@@ -39,6 +63,7 @@ function readFilters(query) {
 }
 
 function showUnits(query) {
+  chooseText(query.get("set"));
   const filters = readFilters(query), units = selectUnits(filters), size = Number(filters.size) || 50;
   const marked = units.indexOf(unitOnLine(filters.line));
   const first = Math.max(0, Math.min(marked < 0 ? filters.from : marked - 4, units.length - 1));
@@ -46,6 +71,9 @@ function showUnits(query) {
   const rows = new DocumentFragment();
   page.forEach((unit, i) => rows.append(unitRow(unit, page[i - 1], page[i + 1], filters)));
   body.replaceChildren(rows);
+  byId("units").tHead.replaceChildren(headingRow(filters));
+  byId("units").style.setProperty("--columns", byId("units").rows[0].cells.length);
+  byId("order").textContent = describeOrder(filters);
   byId("counts").textContent = describeCounts(units, filters);
   const [from, to, total] = [first + 1, first + page.length, units.length].map(number);
   byId("count").value = page.length ? `${from}–${to} of ${total}` : "";
@@ -54,15 +82,22 @@ function showUnits(query) {
 
   // One element of the table is in the tab order. The arrow keys reach the others.
   for (const link of body.querySelectorAll("a")) link.tabIndex = -1;
-  const row = body.querySelector(".marked") ?? body, entry = row.querySelector(".word") ?? row.querySelector("a");
+  const entry = entryOf(body.querySelector(".marked") ?? body.rows[0]);
   if (entry) entry.tabIndex = 0;
   if (hadFocus) entry?.focus({ preventScroll: true });
 }
 
+/** Where the keyboard enters a row: at a word that opens a heatmap, if it can be one that was searched for. */
+function entryOf(row) {
+  const cells = [...(row?.querySelectorAll(".output") ?? [])].reverse(); // the baseline is the last choice
+  const inOutput = (selector) => cells.map((cell) => cell.querySelector(selector)).find(Boolean);
+  const word = inOutput(".word:is(.found, :has(mark))") ?? inOutput(".word") ?? row?.querySelector(".word");
+  return word ?? row?.querySelector("a");
+}
+
 /** Show what the form asks for, starting at the match numbered `from`. */
 function applyFilters(from = 0) {
-  const query = new URLSearchParams([...new FormData(form), ["from", from]].filter(([, value]) => value));
-  replaceAddress(`#explorer?${query}`);
+  replaceAddress(explorerAddress({ ...Object.fromEntries(new FormData(form)), from }));
   scrollTo(0, 0);
 }
 

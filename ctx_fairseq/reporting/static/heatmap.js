@@ -57,6 +57,7 @@ function heatmapRows(attention, chosenRow) {
 // The picture. Lengths are in pixels, from the top left corner of the cells.
 
 const CELL = 28, FONT = 12, MARGIN = 12, LEGEND_LINE = 18;
+const STEPS = [0, 0.1, 0.25, 0.5, 1], SCALE = CELL * STEPS.length + 6; // the scale's weights, and its width
 const ruler = Object.assign(element("canvas").getContext("2d"), { font: `${FONT}px sans-serif` });
 const widest = (texts) => Math.ceil(Math.max(...texts.map((text) => ruler.measureText(text).width)));
 const colour = (name) => `rgb(${getComputedStyle(dialog).getPropertyValue(`--${name}`).trim().replaceAll(" ", ",")})`;
@@ -72,9 +73,12 @@ function svg(tag, attributes, ...children) {
 function heatmapPicture(attention, title) {
   const keys = [...dialog.querySelectorAll(".key")].map((key) => [key.classList[1], key.textContent]);
   const [across, down] = [attention.source, attention.target].map((words) => CELL * words.length);
-  const left = widest(attention.target) + MARGIN, top = widest(attention.source) + MARGIN;
-  const width = left + Math.max(across, LEGEND_LINE + widest([title, ...keys.map(([, text]) => text)])) + MARGIN;
-  const height = top + down + LEGEND_LINE * (keys.length + 1) + MARGIN;
+  const left = widest(attention.target) + MARGIN + LEGEND_LINE;
+  const top = widest(attention.source) + MARGIN + 2 * LEGEND_LINE;
+  const sourceAxis = "source words, with context in italics";
+  const legend = SCALE + widest(keys.map(([, text]) => text));
+  const width = left + Math.ceil(Math.max(across, legend, 1.1 * widest([title, sourceAxis]))) + MARGIN;
+  const height = top + down + LEGEND_LINE * (keys.length + 1) + 2 * MARGIN;
   const frame = { x: -left, y: -top, width, height };
   const picture = svg(
     "svg",
@@ -84,18 +88,30 @@ function heatmapPicture(attention, title) {
     ...pictureLabels(attention),
     ...unitStarts(attention.source, attention.sourceSegment).map((column) => bar(`M${CELL * column} 0v${down}`)),
     ...unitStarts(attention.target, attention.targetSegment).map((row) => bar(`M0 ${CELL * row}h${across}`)),
-    svg("text", { y: down + LEGEND_LINE }, title),
-    ...keys.flatMap(([kind, text], i) => pictureKey(kind, text, down + LEGEND_LINE * (i + 2))),
+    svg("text", { y: LEGEND_LINE - top, "font-weight": "bold" }, title),
+    svg("text", { y: 2 * LEGEND_LINE - top }, sourceAxis),
+    svg("text", { y: LEGEND_LINE - left, transform: "rotate(-90)", "text-anchor": "end" }, "output words"),
+    ...pictureScale(keys, down + MARGIN),
   );
   return new XMLSerializer().serializeToString(picture);
 }
 
 const bar = (d) => svg("path", { d, stroke: "black", "stroke-width": 2 });
 
-const pictureKey = (kind, text, y) => [
-  svg("rect", { y: y - 10, width: FONT, height: FONT, fill: colour(kind), "fill-opacity": opacity(1) }),
-  svg("text", { x: LEGEND_LINE, y }, text),
-];
+/** For each kind of attention, the shades of some weights. The weights are written below the last. */
+function pictureScale(keys, top) {
+  const text = (row, x, content, more) => svg("text", { x, y: top + LEGEND_LINE * row + 13, ...more }, content);
+  const swatches = (kind, row) =>
+    STEPS.map((weight, i) => {
+      const shade = { fill: colour(kind), "fill-opacity": opacity(weight).toFixed(3), stroke: "#eceef2" };
+      return svg("rect", { x: CELL * i, y: top + LEGEND_LINE * row, width: CELL, height: LEGEND_LINE, ...shade });
+    });
+  return [
+    ...keys.flatMap(([kind, meaning], row) => [...swatches(kind, row), text(row, SCALE, meaning)]),
+    ...STEPS.map((weight, i) => text(keys.length, CELL * (i + 0.5), `${weight}`, { "text-anchor": "middle" })),
+    text(keys.length, SCALE, "attention weight; a row sums to 1"),
+  ];
+}
 
 /** A group for each row. */
 function pictureCells(attention) {

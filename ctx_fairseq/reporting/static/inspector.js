@@ -14,10 +14,10 @@ function panel(word, owner, facts, boxes) {
   ];
 }
 
-const gainFacts = (gains, index) => [
-  fact("P-CXMI against shuffled context", `${signed(gains.shuffled[index])} nats`),
-  fact("against none", `${signed(gains.none[index])} nats`),
-];
+const gainFacts = (gains, index) =>
+  Object.entries(data.controls)
+    .filter(([control]) => gains[control])
+    .map(([control, name], i) => fact(`${i ? "" : "P-CXMI "}against ${name}`, `${signed(gains[control][index])} nats`));
 
 function segmentName(segment) {
   if (segment === null) return "markers";
@@ -47,10 +47,11 @@ function outputPanel(system, unit, index) {
 }
 
 /** The panel for a word of the reference, with what each system gains on the whole line. */
-function referencePanel(system, unit, index) {
+function referencePanel(system, unit, index, filters) {
   const boxes = data.systems.filter((other) => other.referenceGains).map((other) => {
-    const { words, shuffled } = gainsOf(other.referenceGains, unit);
-    return box(other.name, words.map((word, i) => shadedByGain(token(word, signed(shuffled[i])), shuffled[i])));
+    const gains = gainsOf(other.referenceGains, unit), control = controlIn(gains, filters), nats = gains[control];
+    const tokens = gains.words.map((word, i) => shadedByGain(token(word, signed(nats[i])), nats[i]));
+    return box(`${other.name} · against ${data.controls[control]} · ${signed(sum(nats))}`, tokens);
   });
   const gains = gainsOf(system.referenceGains, unit);
   const owner = `reference, line ${data.lines[unit]}, scored by ${system.name}`;

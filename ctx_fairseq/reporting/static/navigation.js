@@ -3,6 +3,7 @@
 
 const HEATMAP_KEYS = ["heatmap", "of", "at"]; // its line, its system, and the position of the chosen word
 const explorerTab = document.querySelector("nav a[href='#explorer']");
+const tableLinks = [...document.querySelectorAll(".card td a")];
 let shownFilters = null;
 
 function readAddress() {
@@ -34,7 +35,6 @@ function render() {
 
 /** The lines are left alone while only the heatmap changes, so that their word keeps the focus. */
 function renderExplorer(filters, [line, name, index]) {
-  if (!data) startExplorer();
   if (`${filters}` !== shownFilters) showUnits(filters);
   shownFilters = `${filters}`;
   explorerTab.hash = `explorer?${filters}`;
@@ -73,12 +73,25 @@ function leaveHeatmap() {
   else replaceAddress(`#explorer?${readAddress().filters}`);
 }
 
-for (const link of document.querySelectorAll(".card td a")) {
-  link.closest("tr").onclick = (click) => {
-    if (!click.target.closest("a") && getSelection().isCollapsed) follow(link.hash, click);
+/** Note in the history which of the tables' links was followed, so that Back can give it the focus again. */
+const rememberLink = (link) => history.replaceState({ leftBy: tableLinks.indexOf(link) }, "");
+
+for (const link of tableLinks) {
+  link.onclick = () => rememberLink(link);
+  link.closest(link.closest(".summary") ? "td" : "tr").onclick = (click) => {
+    if (click.target.closest("a") || !getSelection().isCollapsed) return;
+    rememberLink(link);
+    follow(link.hash, click);
   };
 }
-dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close()); // on the backdrop
+
+// A click beside the heatmap closes it. A drag does not, nor does the second half of the double click that opened it.
+let pressed = null;
+dialog.onmousedown = ({ target, detail }) => void (pressed = detail < 2 ? target : null);
+dialog.onmouseup = ({ target }) => void (target === dialog && pressed === dialog && dialog.close());
+dialog.onclick = (click) => void (click.detail > 1 && click.preventDefault());
 dialog.onclose = leaveHeatmap;
 window.onpopstate = navigate;
+// This comes after popstate, and after the browser has moved the focus to the tab that the address names.
+window.onhashchange = () => tableLinks[history.state?.leftBy]?.focus({ preventScroll: true });
 replaceAddress(location.href);

@@ -37,9 +37,20 @@ function findWord(words, query) {
   return occurrences;
 }
 
-/** A pattern for `query` anywhere in a text, in either case and with either apostrophe. */
+const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** A pattern for `query` anywhere in a text: in either case, with either apostrophe, and with any spacing. */
 function searchPattern(query) {
-  return new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/['‘’]/g, "['‘’]"), "giu");
+  const characters = [...query.replace(/\s/g, "")].map(literal);
+  return new RegExp(characters.join("\\s*").replace(/['‘’]/g, "['‘’]"), "giu");
+}
+
+/** The [start, end] of each place where `word` stands alone in a text: as it is spelled, or else in any case. */
+function placesOf(word, text) {
+  const pattern = `(?<![\\p{L}\\p{N}])${literal(word)}(?![\\p{L}\\p{N}])`;
+  const places = (flags) => [...text.matchAll(new RegExp(pattern, flags))];
+  const exact = places("gu");
+  return (exact.length ? exact : places("giu")).map((match) => [match.index, match.index + match[0].length]);
 }
 
 /** The [start, end] of each word in the finished text; null if the text does not spell the words. */

@@ -89,6 +89,13 @@ def test_no_context_gets_a_message(command):
     assert "no context to measure" in command(f"analyze {system_dump('d.jsonl', '1+1')}")
 
 
+@pytest.mark.parametrize("name, number", [("words", 2), ("peaks", 3), ("external-peaks", 7)])
+def test_a_table_has_a_name_beside_its_number_and_names_its_system(command, name, number):
+    line = f"analyze {system_dump('mine.jsonl', '2+1')} --min-freq 1 --table"
+    assert (text := command(f"{line} {name}")) == command(f"{line} {number}")
+    assert text.startswith(f"Table {number}: ") and text.splitlines()[0].endswith(": mine")
+
+
 def test_words_stay_text_in_tables(command):
     write_dump("d.jsonl", record("a _BREAK_ b", "=1+1 \\input{x} 5%&_ \x1b[2J"))
     rows = csv.reader(command("analyze d.jsonl --min-freq 1 --table 2 --format csv").splitlines())

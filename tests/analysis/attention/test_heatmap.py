@@ -62,10 +62,12 @@ def test_units_are_chosen_by_id_by_word_or_by_attention(command):
 
 
 def test_words_are_not_read_as_mathematics_or_markup(command):
-    write_dump("d.jsonl", record("$\\frac$ _BREAK_ </text>", "$5$ \x1b"))
+    write_dump("$a_$.jsonl", record("$\\frac$ _BREAK_ </text>", "$5$ \x1b"))
     with rc_context({"svg.fonttype": "none"}):
-        command("heatmap d.jsonl -o h.svg")
-    assert {"($\\frac$)", "</text>", "$5$"} <= set(ElementTree.parse("h.svg").getroot().itertext())
+        command("heatmap $a_$.jsonl -o h.svg")
+    texts = set(ElementTree.parse("h.svg").getroot().itertext())
+    assert {"($\\frac$)", "</text>", "$5$", "$a_$, unit 0: 50.0% external attention"} <= texts
+    assert {"output words", "source words, with context in parentheses", "attention weight; a row sums to 1"} <= texts
 
 
 @pytest.mark.parametrize(

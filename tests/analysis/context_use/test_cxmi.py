@@ -12,7 +12,7 @@ from ctx_fairseq.analysis.context_use.cxmi import Cxmi, TokenGains, mean_cxmi
 from ctx_preprocessing.errors import InputError
 from support.dumps import REFERENCES, SOURCES, fake, fake_score, system_dump
 
-TOKENS = 36  # each of the six references has four words, a question mark and the end symbol
+TOKENS = 30  # each of the six references has four words and a question mark
 
 
 def corpus_of(lengths, side="s", speakers=None):
@@ -38,13 +38,35 @@ def test_gains_are_per_token_and_sides_are_told_apart():
     assert values == approx({"none": 3 * 1.5, "shuffled": 3 * 3.5, "shuffled_source": 3 * 3.5, "shuffled_target": 0})
     assert result.reference[1].gains["shuffled"] == [0, 0, 0, 3.5, 0, 0]
     estimate = result.estimates["shuffled"]
-    assert 0 < estimate.low < estimate.value < estimate.high < 3.5 / 6
+    assert 0 < estimate.low < estimate.value < estimate.high < 3.5 / 5
     assert mean_cxmi([result, result])["shuffled"] == estimate
     assert [(word.word, word.gains["none"]) for word in result.words(1)[:3]] == [
         ("her", 1.5),
         ("it", 1.5),
         ("them", 1.5),
     ]
+
+
+def test_a_model_that_only_expects_a_second_unit_gains_nothing():
+    def score(windows):
+        scores = zip(windows, fake_score([window.alone() for window in windows]), strict=True)
+        return [(tokens, [*logs[:-1], -9 if len(window.source) == 1 else 0]) for window, (tokens, logs) in scores]
+
+    result = cxmi(fake((2, 2), score), SOURCES, REFERENCES)
+    assert result.reference[1].gains["none"] == [0, 0, 0, 0, 0, 9]
+    assert {(found.value, found.low, found.high) for found in result.estimates.values()} == {(0, 0, 0)}
+
+
+def test_the_words_add_up_to_the_figure_which_leads_the_table():
+    units = [
+        TokenGains(["a@@", "b", "c", "</s>"], {"none": [1, 1, 1, 7], "shuffled": [1, 2, 0.5, 8]}),
+        TokenGains(["C", "d", "</s>"], {"none": [1, 1, 7], "shuffled": [1.5, -1, 8]}),
+        TokenGains(["</s>"], {"none": [7], "shuffled": [8]}),
+    ]
+    figures, words = Cxmi("2+2", units).tables(min_freq=2)
+    assert [row[1:3] for row in figures.rows] == [["shuffled context", approx(4 / 5)], ["no context", 1]]
+    parts = [(row[0], row[1], row[-1]) for row in words.rows]
+    assert parts == [("c", 2, approx(2 / 5)), ("other words", 2, approx(2 / 5)), ("all words", 4, approx(4 / 5))]
 
 
 def test_a_model_without_context_gains_nothing(caplog):
@@ -113,7 +135,7 @@ def test_gains_of_pieces_add_up():
 
 def test_command_prints_and_stores(command, corpus_flags, fake_model):
     line = f"cxmi {fake_model('2+1')} {corpus_flags} --dump {system_dump('d.jsonl', '2+1')} --min-freq 1"
-    assert "shuffled context  +0.2917" in " ".join(command(line).split("   "))
+    assert "shuffled context  +0.3500" in " ".join(command(line).split("   "))
     summary = command(f"{line} --json -o cxmi.json")
     assert (summary["tokens"], list(summary["cxmi"])) == (TOKENS, ["none", "shuffled"])
     stored = Cxmi.load("cxmi.json")

@@ -38,7 +38,7 @@ def open_report(browser, command):
     page.on("request", lambda request: request.is_navigation_request() or trouble.append(request))
 
     def show(flags, address=""):
-        inputs = (flags, *(file.read_bytes() for file in sorted(Path().iterdir())))
+        inputs = (flags, *(file.read_bytes() for file in sorted(Path().rglob("*")) if file.is_file()))
         if inputs not in _PAGES:
             command(f"report {flags}")
             _PAGES[inputs] = Path("report.html").read_bytes()

@@ -22,7 +22,7 @@ def test_every_part_opens_with_its_plots(page, expect):
 @pytest.mark.parametrize("width", [1280, 380])
 def test_the_answer_is_on_the_first_screen_and_no_tab_is_wider_than_it(page, expect, width):
     page.set_viewport_size({"width": width, "height": 700})
-    expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".summary")).to_be_in_viewport(ratio=1)
     expect(page.locator(".verdict h3")).to_be_in_viewport(ratio=1)
     for tab in page.locator("nav a").all():
         tab.click()
@@ -37,6 +37,8 @@ def test_systems_side_by_side_and_the_filters(page, expect):
     for name, value, expected in [
         ("search", "TASCHE", ["7"]),
         ("search", "nowhere", []),
+        ("search", "Siehst  du sie ?", ["2", "5", "8"]),
+        ("word", "sie", ["2", "5", "8"]),
         ("word", "The", ["1", "4", "7"]),
         ("doc", "2", ["4", "5"]),
         ("pronoun", "feminine singular", ["5", "8"]),
@@ -62,6 +64,24 @@ def test_a_table_row_leads_to_its_examples_and_back(page, expect, part, row, exp
     expect(page.locator("#units .context").first).to_contain_text("Wo ")
     page.go_back()
     expect(page.locator("nav [aria-current=page]")).to_have_text(part)
+    expect(page.locator(":focus")).to_have_text(row)
+
+
+def test_a_row_of_cxmi_orders_the_lines_by_its_own_control(page, expect):
+    for control, figure in [("shuffled context", "+3.50"), ("no context", "+1.50"), ("shuffled target", "+0.00")]:
+        page.get_by_role("link", name="Use of context").click()
+        page.locator(".card", has_text="CXMI, in nats per reference").get_by_role("cell", name=control).click()
+        expect(page.locator("#order")).to_have_text(f"Ordered by the reference's P-CXMI under 2+2, against {control}.")
+        expect(page.locator("#units .figure").first).to_have_text(f"P-CXMI {figure} nats")
+        expect(lines(page).first).to_have_text("1" if figure == "+0.00" else "2")
+
+
+@pytest.mark.parametrize("order, figure", [("cxmi", "P-CXMI +3.50 nats"), ("attention", "external attention 59.4%")])
+def test_an_order_names_its_system_even_if_the_baseline_is_chosen(page, expect, order, figure):
+    page.goto(f"{page.url}#explorer?sort={order}&system=baseline")
+    expect(page.locator("#order")).to_contain_text("2+2")
+    expect(page.locator("#order")).to_contain_text("baseline has no such figure.")
+    expect(page.locator("#units .figure").first).to_have_text(figure)
 
 
 def test_hover_shows_attention_beside_p_cxmi(page, expect):
@@ -82,12 +102,12 @@ def test_keyboard_alone(page, expect):
             page.keyboard.press(key)
 
     focused = page.locator(":focus")
-    press(*["Tab"] * 6)  # the four parts, then the rows of Table 1
-    expect(focused).to_have_text("2+2")
+    press(*["Tab"] * 7)  # the four parts, then the figures of the summary
+    expect(focused).to_have_text("100.0")
     press("Enter")
     expect(lines(page)).to_have_text(["2", "8"])
     expect(focused).to_have_text("Do")
-    press(*["ArrowRight"] * 10, "ArrowDown", "ArrowUp", *["ArrowRight"] * 4, "ArrowLeft")
+    press("ArrowDown", "ArrowUp", *["ArrowRight"] * 4, "ArrowLeft")
     expect(page.locator("#inspector .facts")).to_contain_text("them2+2, line 2")
     press("Enter")
     expect(page.locator("dialog[open] .chosen")).to_have_text("them.00.00.00.60.00.00.00.00.20.00.20")
@@ -95,7 +115,17 @@ def test_keyboard_alone(page, expect):
     expect(focused).to_have_text("them")
     press("/", *"see it", "Enter")
     expect(lines(page)).to_have_text(["8"])
-    expect(focused).to_have_text("Do")
+    expect(focused).to_have_text("see")
+    press("Enter")
+    expect(page.locator("dialog[open] h3")).to_contain_text("2+2, line 8")
+
+
+def test_enter_twice_opens_a_heatmap_after_a_search_in_the_source(page, expect):
+    page.get_by_role("link", name="Explorer").click()
+    page.get_by_label("Search").fill("Tasche")
+    for _ in range(2):
+        page.keyboard.press("Enter")
+    expect(page.locator("dialog[open] h3")).to_contain_text("2+2, line 7")
 
 
 def test_a_long_film_has_pages_and_each_line_an_address(film, expect):
@@ -187,7 +217,7 @@ def test_users_text_stays_text(open_report, expect):
     write_dump("<b>.jsonl", record(f"{text} _BREAK_ sie", text))
     page = open_report("<b>.jsonl --source src --reference ref --min-freq 1", "#attention")
     page.get_by_role("link", name="</script>").first.click()
-    expect(page.locator("#units tbody td")).to_have_text(["1", f"{text} sie", f"{text} them", f"{text}✗ plural"])
+    expect(page.locator("#units .text")).to_have_text([f"{text} sie", f"{text} them", text])
     expect(page.locator("#units .pronoun")).to_have_text("sie")
     page.locator("#units .found").click()
     expect(page.locator("dialog th[scope=row]")).to_have_text([*text.split(), "</s>"])

@@ -53,6 +53,24 @@ def test_closing_a_heatmap_leaves_nothing_in_the_history(film, expect):
     expect(film.locator("nav [aria-current=page]")).to_have_text("Attention")
 
 
+def test_a_double_click_or_a_drag_leaves_the_heatmap_open(page, expect):
+    page.get_by_role("link", name="Explorer").click()
+    word = page.locator("#units td:last-child .word", has_text="?").first.bounding_box()
+    page.mouse.click(word["x"] + 2, word["y"] + 2)
+    expect(page.locator("dialog")).to_be_visible()
+    box = page.locator("dialog").bounding_box()
+    assert word["x"] > box["x"] + box["width"]
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    inside, outside = (box["x"] + 200, box["y"] + 100), (2, 2)
+    for start, end in (inside, outside), (outside, inside):
+        page.mouse.move(*start)
+        page.mouse.down()
+        page.mouse.move(*end)
+        page.mouse.up()
+    assert page.locator("dialog").evaluate("(dialog) => dialog.open")
+
+
 def test_the_address_keeps_an_open_heatmap(page, expect):
     page.get_by_role("link", name="Explorer").click()
     page.get_by_label("Search").fill("siehst")

@@ -1,3 +1,4 @@
+import base64
 import html
 import json
 import re
@@ -38,14 +39,21 @@ def test_the_report_opens_with_the_verdict_and_marks_figures(command):
     assert sections == ["scores", "cxmi", "explorer"]
     opening = html.unescape(re.sub("<[^>]*>", "", page[page.index("<section") : page.index("<h2>")]))
     verdict = command(f"evaluate {flags} --json")["verdict"]
-    assert (
-        opening.startswith("Scores")
-        and verdict["summary"][0] in opening
-        and verdict["systems"][0]["conclusion"] in opening
-    )
+    assert all(line.replace("`", "") in opening for line in verdict["summary"])
+    assert opening.index("new100.0*†100.0*†") < opening.index("chrF3: nrefs:1|") < opening.index("Verdict")
     assert '<td class="number best significant">100.00</td>' in page
     assert '<td class="number significant">&lt;0.001</td>' in page
     assert "Tiedemann and Scherrer (2017)" in page and "Points lost with another document" in page
+
+
+def test_plots_have_units_and_leave_out_the_controls_of_several_systems(command, corpus_flags):
+    dumps = system_dump("base.jsonl", "1+1", ["her"] * 3), system_dump("new.jsonl", "2+1")
+    flags = f"--shuffled new {write('other', *REFERENCES)} --cxmi new={stored_cxmi('c.json', dumps[1], (2, 1))}"
+    command(f"report {corpus_flags} {' '.join(dumps)} {flags}")
+    pictures = re.findall(r'src="data:image/svg\+xml;base64,([^"]*)"', read_page()[0])
+    texts = set(re.findall(">([^<]*)</text>", "".join(base64.b64decode(picture).decode() for picture in pictures)))
+    assert {"base", "new", "BLEU, %", "CXMI against no context", "nats per token, with 95% intervals"} <= texts
+    assert not any(text.startswith("new,") for text in texts)
 
 
 def test_terms_are_explained_in_the_tab_that_uses_them(command, corpus_flags):

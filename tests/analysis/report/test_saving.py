@@ -25,16 +25,16 @@ def printed_pages(page):
 def test_a_saved_table_is_what_the_command_prints(page, command):
     page.get_by_role("link", name="Attention", exact=True).click()
     card = page.locator(".card", has_text="Table 5:")
-    for label, form, extension in [("CSV", "csv", "csv"), ("LaTeX", "latex", "tex")]:
+    for label, form, extension in [("CSV", "csv", "csv"), ("Markdown", "markdown", "md"), ("LaTeX", "latex", "tex")]:
         name, text = saved(card.get_by_role("link", name=label))
-        assert name == f"2+2-table-5-word-types-with-the-highest-external-attention.{extension}"
+        assert name == f"word-types-with-the-highest-external-attention-2+2.{extension}"
         printed = command(f"analyze 2+2.jsonl --table 5 --min-freq 1 --top 30 --format {form}")
-        assert text == re.sub("% Languages: .*\n", "", printed)
+        assert text == re.sub(r"\\?\n.*Languages: .*", "", printed)
 
 
 def test_every_table_and_plot_can_be_saved(page):
     links = "(cards) => cards.map((card) => [...card.querySelectorAll('[download]')].map((link) => link.text).join())"
-    assert set(page.locator(".card:has(table)").evaluate_all(links)) == {"CSV,LaTeX"}
+    assert set(page.locator(".card:has(table)").evaluate_all(links)) == {"CSV,Markdown,LaTeX"}
     assert set(page.locator(".card:has(img)").evaluate_all(links)) == {"SVG"}
     name, text = saved(page.get_by_role("link", name="SVG").first)
     assert name.endswith(".svg") and ElementTree.fromstring(text).tag == f"{SVG}svg"
@@ -46,6 +46,7 @@ def test_a_heatmap_is_saved_as_svg_and_copied_with_its_corner(open_report):
     page.locator(".word").click()
     picture = ElementTree.fromstring(saved(page.get_by_role("link", name="SVG"))[1])
     assert {"<a>\ufffd", "&b", "x", ".75", "external: on another unit"} <= set(picture.itertext())
+    assert {"film, line 1", "output words", "0.25", "attention weight; a row sums to 1"} <= set(picture.itertext())
     external, marker, internal, _ = picture.find(f"{SVG}g").findall(f"{SVG}rect")
     assert [cell.get("fill-opacity") for cell in (external, marker)] == ["0.360", "0.000"]
     assert external.get("fill") != internal.get("fill")
