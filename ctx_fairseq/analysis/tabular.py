@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 Cell = str | int | float | None
 P_VALUE = "#.3f"  # the format of a column of p-values: three decimals, but never 0.000
 _SCREEN = 120  # columns of a terminal
-_PAGE, _PAGE_ROWS = 66, 36  # the characters in a line of a paper, and the rows that fit on its page
+_PAGE, _SMALL_PAGE = 58, 80  # characters in a line of a paper, at its normal size and at that of footnotes
+_PAGE_ROWS = 36
 _SENTENCE = 30  # characters, above which LaTeX wraps a column of text
 
 
@@ -179,7 +180,7 @@ def _latex_layout(table: Table) -> tuple[list[str], list[str]]:
     """The lines that open a tabular, and its rows. A wide one is set smaller, with long texts and headings wrapped."""
     cells = table.marked(_latex, r"\textbf{{{}}}", lambda marks: f"$^{{{marks}}}$".replace("†", r"\dagger"))
     texts, kinds = table.formatted(), ["r" if spec else "l" for _, spec in table.columns]
-    if table.is_turned(_PAGE):
+    if table.is_turned(_SMALL_PAGE):
         cells, texts = ([list(column) for column in zip(*grid, strict=True)] for grid in (cells, texts))
         kinds = ["l", *"r" * len(table.rows)]
     widths, opening = _widths(texts), []
@@ -189,7 +190,7 @@ def _latex_layout(table: Table) -> tuple[list[str], list[str]]:
         for at in long:
             kinds[at] = rf"p{{{room * widths[at] ** 0.5 / sum(widths[one] ** 0.5 for one in long):.2f}\linewidth}}"
         cells[0] = [_stacked(cell, kind) if kind == "r" else cell for cell, kind in zip(cells[0], kinds, strict=True)]
-        opening.append((r"\scriptsize" if width > 90 else r"\footnotesize") + r"\setlength{\tabcolsep}{3pt}")
+        opening.append((r"\scriptsize" if width > _SMALL_PAGE else r"\footnotesize") + r"\setlength{\tabcolsep}{3pt}")
     return [*opening, rf"\begin{{tabular}}{{{''.join(kinds)}}}"], [" & ".join(row) + r" \\" for row in cells]
 
 

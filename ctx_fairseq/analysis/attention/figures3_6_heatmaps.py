@@ -100,8 +100,8 @@ def heatmap(
     attention = WordAttention.of(record)
     if system is None and isinstance(dump, str | os.PathLike):
         system = system_names([dump])[0]
-    title = f"{printable(system)}, unit" if system else "Unit"
-    title += f" {record.id}: {attention.external_share():.1%} external attention"
+    title = f"Unit {record.id}" + (f" of {printable(system)}" if system else "")
+    title += f": {attention.external_share():.1%} external attention"
     if record.fallback:
         title += ", but its output had wrong breaks"
     if pieces:

@@ -66,7 +66,7 @@ def test_words_are_not_read_as_mathematics_or_markup(command):
     with rc_context({"svg.fonttype": "none"}):
         command("heatmap $a_$.jsonl -o h.svg")
     texts = set(ElementTree.parse("h.svg").getroot().itertext())
-    assert {"($\\frac$)", "</text>", "$5$", "$a_$, unit 0: 50.0% external attention"} <= texts
+    assert {"($\\frac$)", "</text>", "$5$", "Unit 0 of $a_$: 50.0% external attention"} <= texts
     assert {"output words", "source words, with context in parentheses", "attention weight; a row sums to 1"} <= texts
 
 
