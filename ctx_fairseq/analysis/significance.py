@@ -185,8 +185,8 @@ def _between_items(one: Runs, other: Runs) -> tuple[Difference, float]:
     degrees, cases = max(items - 1, 1), ours[0, :, 1]
     if one.score is percentage and (ours[..., 1] == cases).all() and (theirs[..., 1] == cases).all() and cases.any():
         leads = ours[..., 0].mean(axis=0) - theirs[..., 0].mean(axis=0)
-        # Bonett and Price's two added cases keep the interval open when the systems hardly ever differ.
-        sd = 100 * math.sqrt(((leads - cases * value / 100) ** 2).sum() * items / degrees + 2) / cases.sum()
+        added = 2 * cases[cases > 0].min() ** 2  # Bonett and Price's two items keep the interval open if few differ
+        sd = 100 * math.sqrt(((leads - cases * value / 100) ** 2).sum() * items / degrees + added) / cases.sum()
         p = exact_p(np.rint(leads * math.lcm(len(ours), len(theirs))))
     else:
         sd = (one.resampled - other.resampled).std() * math.sqrt(items / degrees)

@@ -108,7 +108,7 @@ def reach_verdict(systems: Sequence[Evidence], comparisons: Sequence[Comparison]
         for finding in verdict.findings:
             if finding.key == "context" and (judge.system.controls or judge.system.fallen_back):
                 summary.append(f"Use of context: {finding.answer}. {finding.evidence}")
-                summary += [f"{PARTS[part]}: {judge.against_controls(part)}" for part in PARTS if not systems[1:]]
+                summary += [judge.against_controls(part, finding.evidence) for part in PARTS if not systems[1:]]
             elif finding.key in ("cxmi", "contrastive"):
                 summary.append(f"Probabilities: {finding.evidence}")
     answers = {verdict.context_helps for judge, verdict in zip(judges, verdicts, strict=True) if judge.system.controls}
@@ -243,13 +243,16 @@ class _Judge:
         is_disturbed = any(gain.value > 0 and gain.p * test.tests < 0.001 for gain, test in losses)
         return " Another document's context merely disturbs it." * is_disturbed
 
-    def against_controls(self, part: str) -> str:
-        """One part's figures, for a system that has no baseline."""
+    def against_controls(self, part: str, said: str) -> str:
+        """One part's figures, for a system that has no baseline. Those that are ``said`` already are not repeated."""
         if not (tests := self.of("controls", part)):
-            return f"not measured. {_NEEDS[part]}"
+            return f"{PARTS[part]}: not measured. {_NEEDS[part]}"
         if found := [test for test in tests if test.is_significant]:
-            return f"{_amounts(found)}.{_shifted_prior(found, self.system.controls.get('none', ''))}"
-        return f"no effect of context is shown. The nearest is {_amounts([_most_promising(tests)])}."
+            amounts = "better, as above" if _amounts(found) in said else _amounts(found)
+            return f"{PARTS[part]}: {amounts}.{_shifted_prior(found, self.system.controls.get('none', ''))}"
+        nearest = _amounts([_most_promising(tests)])
+        is_news = nearest not in said and not self.system.same_without_context
+        return f"{PARTS[part]}: no effect of context is shown." + f" The nearest is {nearest}." * is_news
 
     def _reason(self, significant: Sequence[Comparison]) -> tuple[Answer, str]:
         """Whether context explains the gain. One that mostly survives another document's context has another cause."""

@@ -32,7 +32,8 @@ def add_audit_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FOLDER", required=True, help="for the answers, the outputs and report.html")
     add_corpus_arguments(parser, several_references=True)
     add_set_arguments(parser, "a test set, such as ContraPro or ctxpro; may be repeated")
-    add("--limit", metavar="N", type=at_least(2), help="only the first N lines, and N items of each set")
+    text = "only the first N lines, and N items of each set: the first, or a sample if it is sorted by class"
+    add("--limit", metavar="N", type=at_least(2), help=text)
     add("--context", metavar="N+M", help="the window (default: a checkpoint's own; for other systems 5+5)")
     text = "the translations of the earlier lines that the system gets (default: own)"
     add("--target-context", dest="earlier", choices=TARGET_CONTEXTS, default="own", help=text)

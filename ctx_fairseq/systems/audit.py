@@ -24,6 +24,7 @@ from ctx_fairseq.analysis.context_use.contrastive import score_set
 from ctx_fairseq.analysis.context_use.controls import CONDITIONS
 from ctx_fairseq.analysis.context_use.cxmi import cxmi
 from ctx_fairseq.analysis.discourse import address
+from ctx_fairseq.analysis.discourse.judging import NEEDS_TARGET_CONTEXT, Judge
 from ctx_fairseq.analysis.evaluation import Evaluation
 from ctx_fairseq.analysis.inputs.corpus import base_language
 from ctx_fairseq.analysis.inputs.set_outputs import antecedents_path
@@ -136,6 +137,8 @@ class _Audit:
             self.requests[None] = plan.add_documents(inputs.text, inputs.references[0] if inputs.references else ())
         for name, test_set in inputs.sets.items():
             self.requests[name], self.antecedents[name] = plan.add_items(name, test_set.items)
+            if plan.target_context != "reference" and Judge(test_set.items, "en").twins():
+                logger.warning("%s: %s", name, NEEDS_TARGET_CONTEXT)
         if plan.window.has_context and all(its["true"] == its["none"] for its in self.requests.values()):
             raise InputError("no line has any context; a blank line ends a document, so put none between its lines")
 
@@ -144,7 +147,8 @@ class _Audit:
         lines, kept = sum(len(its["true"]) for its in self.requests.values()), len(asker.texts)
         count = f"at most {asker.unanswered:,} requests" if asker.unanswered else "no requests"
         print(f"{lines:,} lines, each under 3 conditions: {count} to send", end="", file=sys.stderr)
-        print(f", and {kept:,} answers are kept from before." if kept else ".", file=sys.stderr)
+        earlier = f", and {kept:,} answers are kept from before; if the system has changed, name another folder"
+        print(earlier * bool(kept) + ".", file=sys.stderr)
         return asker
 
     def translate(self, is_resumed: bool) -> None:

@@ -4,7 +4,6 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from ctx_fairseq.analysis.context_use.contrastive_sets import ContrastiveSet, Item
 from ctx_fairseq.analysis.discourse.judging import Judge
@@ -75,9 +74,9 @@ class AuditInputs:
 
 
 def _limited(items: list[Item], limit: int | None) -> list[Item]:
-    """The first ``limit`` items. Of a set that lists its items class by class, as ctxpro's do, a seeded sample."""
-    labels = [item.expected or item.groups.get("category") for item in items]
-    changes_if_mixed = len(items) - sum(count**2 for count in Counter(labels).values()) / len(items)
-    if 2 * sum(one != other for one, other in pairwise(labels)) >= changes_if_mixed:
+    """The first ``limit`` items. Of a set that starts with mostly one class, as ContraPro does, a seeded sample."""
+    labels = [item.groups.get("category") or item.expected for item in items]
+    start, whole = Counter(labels[: len(items) // 4 + 1]), Counter(labels)
+    if all(count / start.total() < whole[label] / len(items) + 0.2 for label, count in start.items()):
         return items[:limit]
     return [items[at] for at in sorted(random.Random(1).sample(range(len(items)), len(items))[:limit])]

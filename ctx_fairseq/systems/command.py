@@ -1,6 +1,7 @@
 """Any program as a system: it reads one JSON request a line, and writes one line of text for each."""
 
 import json
+import os
 import queue
 import shlex
 import subprocess
@@ -8,6 +9,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from subprocess import PIPE
 from typing import IO, NoReturn
 
 from ctx_fairseq.analysis.audit.system import OutOfStepError, request_of
@@ -32,6 +34,7 @@ class Command:
         self.source_lang, self.target_lang, self.window, self.timeout = source_lang, target_lang, window, timeout
         self.identity = {"command": self.words}
         self._process: subprocess.Popen[bytes] | None = None
+        self._answers, self._pause = 0, 0.0  # the seconds to wait for a stray line before the next request
 
     def translate(self, windows: Sequence[TextWindow]) -> list[str]:
         return [self._answer(window) for window in windows]
@@ -53,18 +56,20 @@ class Command:
     def _answer(self, window: TextWindow) -> str:
         if self._process is None:
             self._start()
-        elif not self._lines.empty() and (line := self._lines.get()):
-            self._refuse_surplus(line)
+        with suppress(queue.Empty):
+            if self._answers and (line := self._lines.get(timeout=self._pause)):
+                self._refuse_surplus(line)
         self._is_busy, asked = True, time.monotonic()
         self._requests.put(json.dumps(request_of(window)).encode() + b"\n")
         try:
             lines = [b"" if self._has_ended and self._lines.empty() else self._lines.get(timeout=self.timeout)]
         except queue.Empty:
-            advice = "it must flush its output after each line, and --timeout gives it longer"
+            advice = "it must write a line and flush it before it reads the next request; --timeout gives it longer"
             self._fail(f"gave no answer in {self.timeout:g} seconds", window, advice)
+        if len(lines[0]) == _MOST_BYTES:
+            self._fail("wrote an endless line", window, "it must end each answer with a line break")
         if not lines[0].endswith(b"\n"):
-            ended = len(lines[0]) < _MOST_BYTES
-            self._fail("ended without an answer" if ended else "wrote an endless line", window, "see its own messages")
+            self._fail("ended without an answer", window, "it is started once, and must answer until its input ends")
         with suppress(queue.Empty):  # lines that follow at once belong to the same answer
             while line := self._lines.get(timeout=min(0.001 + (time.monotonic() - asked) / 50, 0.05)):
                 lines.append(line)
@@ -74,17 +79,22 @@ class Command:
             answer = b"".join(lines).decode("utf-8-sig").rstrip("\r\n")
         except UnicodeDecodeError:
             self._fail("wrote something other than UTF-8", window, "set its output's encoding")
-        self._is_busy = False
+        self._is_busy, self._answers = False, self._answers + 1
+        # A stray line, such as a greeting, puts the program one answer behind. That shows only in a pause, so there
+        # is one after 1, 2, 4, 8... answers.
+        self._pause = min(0.02 + 2 * (time.monotonic() - asked), 5) if self._answers.bit_count() == 1 else 0
         return answer
 
     def _start(self) -> None:
         """Threads do the reading and the writing, so that a program which hangs cannot block this one."""
         try:
-            process = self._process = subprocess.Popen(self.words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            env = {**os.environ, "PYTHONUNBUFFERED": "1"}  # so that a plain print() is enough
+            process = self._process = subprocess.Popen(self.words, stdin=PIPE, stdout=PIPE, env=env)
         except OSError as error:
             raise InputError(f"cmd:{self.words[0]}: cannot start it ({error.strerror})") from None
         self._requests, self._lines = queue.Queue[bytes | None](), queue.Queue[bytes](_MOST_LINES)
         self._is_busy = self._has_ended = False
+        self._answers = 0
         for work, pipe in ((self._write, process.stdin), (self._read, process.stdout)):
             threading.Thread(target=work, args=[pipe], daemon=True).start()
 

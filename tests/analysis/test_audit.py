@@ -92,6 +92,11 @@ def test_lines_that_come_late_discard_the_run(run):
     assert not Path("out/answers.jsonl").read_text() and Path("out/answers.discarded.jsonl").read_text()
 
 
+def test_a_greeting_is_noticed_at_once(run):
+    assert "more lines than it got requests" in run("greets", fails=True)
+    assert len(sent()) < 20 and not Path("out/answers.jsonl").read_text()
+
+
 @pytest.mark.parametrize("mode", ["echoes", "copies"])
 def test_repeating_the_context_earns_nothing(mode):
     items = [
@@ -126,8 +131,8 @@ def test_too_few_items_say_how_many_are_needed():
     assert f"about {verdict['items_needed']} would find" in verdict["text"]
 
 
-def test_a_limit_samples_a_set_that_is_sorted_by_class():
-    items = write_set("toy.jsonl", sorted(toy_items(90), key=lambda item: item["expected"]))
+def test_a_limit_samples_a_set_that_starts_with_one_class():
+    items = write_set("toy.jsonl", toy_items(90)[2::3] + toy_items(60))
     result = audit(Toy("ignores"), "out", sets=[items], limit=20, **EN_DE).to_json()["sets"]["toy"]
     assert result["items"] == 20 and list(result["systems"]["true"]["groups"]["pronoun"]) == ["er", "sie", "es"]
 
@@ -173,6 +178,11 @@ def test_a_checkpoint_writes_what_translate_does_and_adds_probabilities(checkpoi
         ("Es tut mir leid, ich kann das nicht übersetzen.", "", "refused"),
         ("Sie ist hell und " * 20, "", "too_long"),
         (" \n", "", "empty"),
+        ("I need to know the noun before I translate it.", "", "refused"),
+        ("Sie ist hell.\n\nThis keeps the gender of the noun.", "", "several_lines"),
+        ("\x1b[32mSie ist hell.\x1b[0m", "Sie ist hell.", None),
+        ('```json\n{"de": "Sie gl\\u00fcht."}\n```', "Sie glüht.", "chatty"),
+        ('{"source": "It is bright.", "source_context": []}', "", "data"),
     ],
 )
 def test_the_translation_is_found_in_an_answer(raw, text, problem):
@@ -189,10 +199,23 @@ def test_the_translation_is_found_in_an_answer(raw, text, problem):
         ("Die Übersetzung lautet: nein.", "The translation is: no."),
         ("„Geh!“", '"Go!"'),
         ("Nein. Nein, nie.", "No. No, never."),
+        ("Bitte nennen Sie die Nummer.", "Please provide the number."),
+        ("Hier ein Beispiel. Der Zug hält.", "Here's an example: the train stops."),
+        ("Schon gut, das macht doch nichts.", "No. It does not matter at all."),
+        ("Danke, war nett.", "Thank you. It was nice."),
     ],
 )
 def test_a_translation_that_looks_like_chatter_is_kept(source, answer):
     assert tidy(answer, TextWindow(["Nein.", source], ["No."]), True) == (answer, None)
+
+
+def test_an_echo_of_a_source_with_a_line_break_is_one_line():
+    assert tidy("Stop.\nNow.", TextWindow(["Stop.\nNow."], []), False) == ("Stop. Now.", "untranslated")
+
+
+def test_two_sentences_on_two_lines_are_both_kept():
+    window = TextWindow(["Hello.", "The bus is late. We walk."], [])
+    assert tidy("Der Bus kommt spät.\nWir laufen.", window, False).text == "Der Bus kommt spät. Wir laufen."
 
 
 @pytest.fixture
@@ -260,7 +283,24 @@ def test_a_sampling_system_differs_from_itself_without_a_finding():
     toy = Toy("uses")
     toy.translate = lambda windows: [f"{rng.choice(PRONOUNS)} ist da." for _ in windows]
     result = audit(toy, "out", sets=[items], **EN_DE)
-    assert result.verdict.uses_context == "not shown" and result.figures[0].count == 3
+    assert result.verdict.uses_context == "not shown" and "With 3 distinct items" in str(result)
+
+
+def test_the_verdict_has_the_tables_figures_where_items_repeat():
+    items = write_set("toy.jsonl", toy_items(30) + toy_items(3)[2:] * 10)
+    result = audit(Toy("uses"), "out", sets=[items], **EN_DE).to_json()
+    assert result["sets"]["toy"]["systems"]["none"]["accuracy"] == 50
+    assert result["verdict"]["text"].count("+50.0 points") == 1
+
+
+@pytest.mark.parametrize("target_context", ["own", "reference"])
+def test_a_set_that_only_the_target_context_decides_says_so(target_context, caplog):
+    items = [toy_items(1)[0] | {"target_context": [noun], "expected": p} for noun, p in [("A.", "er"), ("B.", "sie")]]
+    toy = Toy("uses")
+    toy.translate = lambda windows: ["Er da." if "A." in one.target else "Sie da." for one in windows]
+    result = audit(toy, "out", sets=[write_set("toy.jsonl", items)], target_context=target_context, **EN_DE)
+    advice = "--target-context reference"
+    assert (advice in caplog.text) == (advice in str(result)) == (target_context == "own")
 
 
 @pytest.mark.weights

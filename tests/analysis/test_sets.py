@@ -32,6 +32,11 @@ def scores(item, output, *files):
         ("It is new. Look!", "er", "masculine", "Er ist neu. Schau!", True, False),
         ("It is new.", "er", "masculine", "Er kam zu spät zum Essen. Das ist neu.", False, False),
         ("It is new.", "er", "masculine", "", False, False),
+        ("It's new.", "es", "neuter", "It's new.", False, False),
+        ("Does it work?", "es", "neuter", "Geht's?", True, False),
+        ("He says that she has it.", "es", "neuter", "Er sagt, sie hat es er sie es du ihr Sie", False, True),
+        ("Unless it breaks.", "sie", "feminine", "Es sei denn, sie bricht.", True, True),
+        ("It is new, see the price.", "er", "masculine", "Er ist ganz neu. Schau mal auf den Preis.", True, False),
     ],
 )
 def test_our_rule_and_the_published_one(source, expected, category, output, ours, published):
@@ -55,7 +60,7 @@ LAMP = "Die Lampe ist neu, und {} ist hell."
 )
 def test_a_pronoun_may_agree_with_the_systems_own_noun(output, is_right):
     item = {"source": ["The lamp is new, and it is bright."], "candidates": list(map(LAMP.format, ["sie", "er", "es"]))}
-    write("set.antecedents.tsv", "line\tdistance\ten\tde", "1\t0\tlamp\tLampe")
+    write("set.antecedents.tsv", "line\tdistance\ten\tde", "1\t0\t lamp \tLampe")
     found = scores(item, output)
     assert found["accuracy"] == found["groups"]["distance"]["0"]["accuracy"] == 100 * is_right
 
@@ -70,7 +75,8 @@ def test_the_own_noun_of_an_earlier_line_comes_from_a_file_beside_the_output():
 
 def test_ctxpros_published_form():
     entry = {"src segment": "I see you.", "ref segment": "Ich sehe Sie.", "expected": "sie", "rule": "ACC.FORM+PLUR"}
-    write("set.json", json.dumps([entry], indent=1)), write("inputs", "Sir!<eos> I see you."), write("other", "Sir!")
+    write("set.json", json.dumps([entry | {"ante distance": None}], indent=1))
+    write("inputs", "Sir!<eos> I see you."), write("other", "Sir!")
     assert scores(None, "Ich sehe Sie.", "set.json", "inputs")["groups"]["pronoun"]["Sie"]["accuracy"] == 100
     with pytest.raises(InputError, match="other:1: ends in 'Sir!'"):
         scores(None, "Ich sehe Sie.", "set.json", "other")

@@ -1,7 +1,6 @@
 """A made-up test set and toy translators for it. Run as a program, it is such a translator for `audit cmd:`."""
 
 import json
-import os
 import re
 import sys
 import time
@@ -51,12 +50,16 @@ class Toy:
 
 if __name__ == "__main__":
     is_first_run = not Path("sent.jsonl").exists()
+    if sys.argv[1] == "greets":
+        print("Loading...")
+        time.sleep(0.5)
     for count, line in enumerate(sys.stdin):
         with open("sent.jsonl", "a") as log:
             log.write(line)
         if is_first_run and count == 20 and sys.argv[1] in ("dies", "hangs"):
             time.sleep(60 * (sys.argv[1] == "hangs"))
             sys.exit(3)
-        os.write(1, f"{answer(sys.argv[1], **json.loads(line))}\n".encode())
+        time.sleep(0.01 * (sys.argv[1] == "greets"))
+        sys.stdout.write(f"{answer(sys.argv[1], **json.loads(line))}\n")  # without a flush
     if sys.argv[1] == "late":
         print("one more line")

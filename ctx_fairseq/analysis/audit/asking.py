@@ -3,7 +3,8 @@
 import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from multiprocessing.pool import ThreadPool
+from queue import SimpleQueue
 
 from tqdm import tqdm
 
@@ -83,15 +84,29 @@ class Asker:
     def _ask_by_window(self) -> None:
         parallel, size = getattr(self.system, "parallel", 1), getattr(self.system, "batch_size", 1)
         self._queue = deque(entry for entry in self._queue if entry[0] in self._waiting)
-        running: set[Future[list[str]]] = set()
-        with ThreadPoolExecutor(parallel) as pool:  # after an error, it waits for the answers that are paid for
-            while self._waiting:
-                if self._queue and len(running) < parallel:
+        done, running = SimpleQueue[list[str] | BaseException](), 0
+        with ThreadPool(parallel) as pool:  # unlike an executor's, its threads do not keep the program from ending
+            try:
+                while self._waiting:
+                    if not self._queue or running == parallel:
+                        keys, running = done.get(), running - 1
+                        if isinstance(keys, BaseException):
+                            raise keys
+                        self._arrived(keys)
+                        continue
                     batch = dict(self._queue.popleft() for _ in range(min(size, len(self._queue))))
-                    running.add(pool.submit(self._send, batch)) if parallel > 1 else self._arrived(self._send(batch))
-                    continue
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                self._arrived(key for future in done for key in future.result())
+                    if parallel == 1:
+                        self._arrived(self._send(batch))
+                    else:
+                        pool.apply_async(self._send, [batch], callback=done.put, error_callback=done.put)
+                        running += 1
+            except KeyboardInterrupt:
+                if running:
+                    self._bar.write(f"Waiting for {running} answers; Ctrl-C again gives them up.", sys.stderr)
+                raise
+            finally:
+                for _ in range(running):  # they are paid for
+                    done.get()
 
     def _send(self, batch: dict[str, TextWindow]) -> list[str]:
         answers = list(self.system.translate(list(batch.values())))

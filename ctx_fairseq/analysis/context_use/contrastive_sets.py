@@ -157,7 +157,7 @@ def _read_json_lines(path: StrPath, encoding: str) -> ContrastiveSet:
         raise InputError(f"{path}:1: the set has no items")
     table = Path(path).with_name(f"{set_name(path)}.antecedents.tsv")
     for number, line in enumerate(read_lines(table, encoding) if table.is_file() else (), 1):
-        row = re.fullmatch(r"\s*(\d{1,9})\t(\d{1,9})\t([^\t]+)\t([^\t]+?)\s*", line)
+        row = re.fullmatch(r"\s*(\d{1,9}) *\t *(\d{1,9}) *\t *([^\t]+?) *\t *([^\t]+?)\s*", line)
         if row and (item := items.get(int(row[1]))):
             items[item.id] = _with_antecedent(item, Antecedent(int(row[2]), *composed([row[3], row[4]])))
         elif row or (number > 1 and not is_blank(line)):
@@ -192,7 +192,7 @@ def _with_antecedent(item: Item, antecedent: Antecedent) -> Item:
 
 def _annotated(item: Item, entry: dict[str, Any]) -> Item:
     """ContraPro and ctxpro name an antecedent by the same keys."""
-    if "ante distance" not in entry:
+    if entry.get("ante distance") is None:
         return item
     nouns = (str(entry.get(f"{side} ante head") or "") for side in ("src", "ref"))
     return _with_antecedent(item, Antecedent(max(int(entry["ante distance"]), 0), *nouns))

@@ -32,7 +32,12 @@ _EXPLAINED_BY = {
     }.items()
     for form in forms.split()
 }
-_PRONOUN = re.compile(rf"\b(?:{'|'.join(FORMS)})\b|(?<=[a-zäöüß]t['’])s\b", re.IGNORECASE)  # also "geht's"
+_FORM = rf"\b(?:{'|'.join(FORMS)})\b"
+_PRONOUN = re.compile(rf"{_FORM}|\w+t['’]s\b", re.IGNORECASE)  # also "geht's"
+_LIST_OF_FORMS = re.compile(rf"{_FORM}(?:(?:[ ,]+{_FORM}){{3}}| ?[/|] ?{_FORM})|\ber,? sie,? es\b", re.IGNORECASE)
+_DUMMY_ES = re.compile(  # it stands for no noun
+    r"(?i)\bes(?: sei denn| gibt| gab| tut [md]ir|, (?:dass|wenn|wie|ob)\b|,[^,.?!]* zu )|\b(?:gibt|gab) es\b"
+)
 _OPENS_SENTENCE = re.compile(r"""(?:^|[.?!…:"„“«»‚]|\s[-–—])\W*$""")
 _PLURAL_VERB = re.compile(r" +(?:sind|(?!kann\b|schien\b|begann\b)[a-zäöüß]+(?:en|ern|eln))\b")
 
@@ -44,8 +49,13 @@ class Pronoun(NamedTuple):
 
 def pronouns(line: str, source: str) -> list[Pronoun]:
     """The personal pronouns in a translation of ``source``, in order."""
-    forms = ((match, "es" if len(match[0]) == 1 else match[0].lower()) for match in _PRONOUN.finditer(line))
-    return [Pronoun(form, _classes(form, match, source)) for match, form in forms]
+    found = []
+    for match in _PRONOUN.finditer(line):
+        if (form := match[0].lower()) in FORMS:
+            found.append(Pronoun(form, _classes(form, match, source)))
+        elif form not in source.lower():  # "it's" is English
+            found.append(Pronoun("es", FORMS["es"]))
+    return found
 
 
 def _classes(form: str, match: re.Match[str], source: str) -> set[str]:
@@ -83,12 +93,16 @@ def has_only(wanted: str, form: str | None, output: str, source: str, reference:
     found, group = pronouns(output, source), set(YOU if wanted in YOU else IT)
     if not any(wanted in one.classes and form in (None, one.form) for one in found):
         return False
+    if _LIST_OF_FORMS.search(output) and not _LIST_OF_FORMS.search(reference):
+        return False
     rivals = Counter(one.form for one in found if wanted not in one.classes and one.classes & group)
     in_reference = Counter(one.form for one in pronouns(reference, source) if wanted not in one.classes)
     its = len(re.findall(r"(?i)\bit\b", source))
     spare = 0 if wanted in YOU else max(its - 1, 0)  # a second "it" may be anything
     for rival, count in rivals.items():
         explained = len(_EXPLAINED_BY[rival].findall(source)) if rival in _EXPLAINED_BY else 0
+        if rival == "es":
+            explained = max(explained, len(_DUMMY_ES.findall(output)))
         if rival == "ihr" and wanted in YOU:  # "you" accounts for it only where the question is about "it"
             explained -= len(re.findall(r"(?i)\byou\b", source))
         if rival == "sie" and any(one.classes == FORMS["sie"] for one in found):  # at a sentence's start it is either

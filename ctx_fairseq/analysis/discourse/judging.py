@@ -15,6 +15,10 @@ from ctx_fairseq.analysis.context_use.contrastive_sets import Item
 from . import german
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+NEEDS_TARGET_CONTEXT = (
+    "many of its items differ only in the translations of their context, so no system can tell them apart "
+    "without those; `audit --target-context reference` gives them"
+)
 
 
 class Question(NamedTuple):
@@ -56,6 +60,15 @@ class Judge:
         self._splitter = SentenceSplitter("en")
         with suppress(SentenceSplitterException):  # it knows the abbreviations of 24 languages
             self._splitter = SentenceSplitter("de" if is_german else language)
+
+    def twins(self) -> list[tuple[int, int]]:
+        """Pairs of items with one source that ask for different words, if a fifth of the items or more are such."""
+        first, pairs = dict[tuple[str, ...], int](), []
+        for number, item in enumerate(self.items):
+            other = first.setdefault(tuple(map(str, item.window.source)), number)
+            differ = self.items[other].window.target[:-1] != item.window.target[:-1]
+            pairs += [(other, number)] * (differ and self.questions[other] != self.questions[number])
+        return pairs if 10 * len(pairs) >= len(self.items) else []
 
     def judge(self, number: int, output: str, antecedent_line: str = "") -> Judgement | None:
         """``antecedent_line`` is the system's translation of the earlier line that holds the item's antecedent."""

@@ -14,7 +14,7 @@ from ctx_fairseq.analysis.tabular import Table
 from ctx_preprocessing.errors import InputError
 
 from . import german
-from .judging import Judge, Judgement
+from .judging import NEEDS_TARGET_CONTEXT, Judge, Judgement
 
 _MOST_CLASSES = 6  # that the summary shows apart
 
@@ -86,27 +86,23 @@ class Sets(Measure):
         details["published rule"] = each(result.judged, "published_rule")
         parts = {label: f"{kind}={label}" for label in classes}
         parts |= {f"distance {value}": f"distance={value}" for value in result.groups.get("distance", ())}
-        runs = {}
+        # An item that a set lists twice was translated once, so its copies are tested as one.
+        shared, items, numbers = result.outputs.repeats_share_answers, result.judge.items, dict[object, int]()
+        keys = [numbers.setdefault(repr(items[n].window) if shared else n, len(numbers)) for n in result.judged]
+        order, runs = np.argsort(keys, kind="stable"), {}
         for system, found in result.judgements.items():
-            right = found[:, result.judged, 0]
-            runs[system] = Runs(np.stack([right, np.ones_like(right)], axis=2).astype(int), samples=self.samples)
-        tested = runs
-        if result.outputs.repeats_share_answers:  # so they are no evidence of their own
-            first = {repr(result.judge.items[number].window): at for at, number in enumerate(result.judged)}
-            tested = {
-                s: Runs(its.statistics[:, sorted(first.values())], samples=self.samples) for s, its in runs.items()
-            }
-        count = next(iter(tested.values())).statistics.shape[1]
-        shown = {system: its.mean for system, its in runs.items()}
+            right = found[:, np.take(result.judged, order), 0]
+            statistics = np.stack([right, np.ones_like(right)], axis=2).astype(int)
+            runs[system] = Runs(statistics, samples=self.samples).grouped(np.take(keys, order))
+        noun = "items" if len(numbers) == len(keys) else "distinct items"
         return Figure(
             name,
             name,
             "discourse",
-            tested,
-            count,
-            "items",
+            runs,
+            len(numbers),
+            noun,
             {"set": name},
-            shown=shown,
             classes=classes,
             details=details,
             lines_of={heading: {"set": name, "group": group} for heading, group in parts.items()},
@@ -132,9 +128,15 @@ class Sets(Measure):
         return tables
 
     def notes(self) -> list[str]:
-        left_out = {name: len(result.judge.items) - len(result.judged) for name, result in self.result.items()}
-        why = "as no one word tells the right translation from the wrong ones"
-        return [f"{name}: {count:,} items are left out, {why}." for name, count in left_out.items() if count]
+        notes = []
+        for name, result in self.result.items():
+            if count := len(result.judge.items) - len(result.judged):
+                why = "as no one word tells the right translation from the wrong ones"
+                notes.append(f"{name}: {count:,} items are left out, {why}.")
+            runs = [run for its in result.outputs.runs.values() for run in its]
+            if (twins := result.judge.twins()) and all(run[a][0] == run[b][0] for run in runs for a, b in twins):
+                notes.append(f"{name}: {NEEDS_TARGET_CONTEXT}.")
+        return notes
 
     def to_json(self) -> dict[str, Any]:
         def entry(result: SetResult, system: str) -> dict[str, Any]:
