@@ -1,6 +1,7 @@
 """What the measures of address and of terms share: their result, their rule files, and a test for dodging them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,7 +73,7 @@ def compile_pattern(pattern: str, path: StrPath, flags: int = 0) -> re.Pattern[s
     if "\b" in pattern:
         raise InputError(rf"{path}: in JSON \b is a backspace, which matches nothing; write a word boundary as \\b")
     try:
-        return re.compile(pattern, flags)
+        return re.compile(unicodedata.normalize("NFC", pattern), flags)
     except (re.error, OverflowError) as error:
         raise InputError(f"{path}: malformed pattern {pattern!r} ({error})") from None
 

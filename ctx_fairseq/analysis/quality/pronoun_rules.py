@@ -5,6 +5,7 @@ that it has. docs/pronouns.md describes the file.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -78,7 +79,7 @@ class PronounRules:
         def compiled(text: str, flags: int = 0) -> re.Pattern[str]:
             text = re.sub(r"\{([a-z_]+)\}", lambda name: f"(?:{macros[name[1]]})", text)
             self._has_backspace |= "\b" in text
-            return re.compile(text, flags)
+            return re.compile(unicodedata.normalize("NFC", text), flags)
 
         def pattern(rule: dict[str, Any], word: str, result: str, flags: int = 0) -> _Pattern:
             texts = rule.get(word, ".*"), f"(?:{rule.get('before', '')})$", rule.get("after", "")

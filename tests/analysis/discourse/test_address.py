@@ -76,6 +76,10 @@ def test_rules_of_ones_own():
     write("nl.json", json.dumps({"name": "jij/u", "forms": {"jij": [{"target": "jij"}], "u": [{"target": "u"}]}}))
     assert address_rules("nl") is None
     assert address_switches(address_rules("nl", "nl.json"), ["Kom jij?", "Komt u?"], [0, 0]).rate == 1
+    write(
+        "tr.json", json.dumps({"name": "sen", "forms": {"sen": [{"target": "gu\u0308l"}]}})
+    )  # with a combining accent
+    assert address_rules("tr", "tr.json").find("gül") == [("sen", "gül")]
 
 
 @pytest.mark.parametrize(
