@@ -16,6 +16,7 @@ BENCHMARKS = {
     "startup": "from launch to the first batch on a large corpus",
     "launch": "three lines through translate, as a whole process, beside importing torch",
     "recipe": "a whole `run`, beside its training and searching alone",
+    "audit": "a whole `audit`, beside its translating alone",
     "documents": "reading and translating long documents",
     "films": "ctx_lstm with its own target context, beside the same model without context",
     "analysis": "analyze on a large dump, and the report's opening time",
