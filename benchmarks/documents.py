@@ -1,4 +1,4 @@
-"""``ctx-fairseq translate`` on whole documents: the cost of penalties and of more text."""
+"""``ctx-fairseq translate`` on whole documents: the cost of the search's penalties, and how it grows with the text."""
 
 import argparse
 import statistics

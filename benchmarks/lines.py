@@ -1,4 +1,4 @@
-"""The time that splitting, shielding and checking add to the search, on lines that need none of it."""
+"""The time that sentence splitting, stand-ins and output checks add to the search, on lines that need none of them."""
 
 import argparse
 import time

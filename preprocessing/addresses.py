@@ -1,4 +1,4 @@
-"""Links, mail addresses, @handles and names such as AT&T, among Moses' tokens. They keep case and take no spaces."""
+"""Finding links, mail addresses, @handles and names such as AT&T in Moses' tokens, to keep their case and spacing."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Parallel corpora as they come: text files, the OPUS zip and WMT's XML, with their document boundaries."""
+"""Reading parallel corpora with their document boundaries: text files, the OPUS zip and WMT's XML."""
 
 import gzip
 import logging

@@ -1,4 +1,18 @@
-"""Checks of a translation against its source. They need no reference."""
+"""Checks of a translation against its source. They need no reference.
+
+The causes that ``translate --doubts`` lists:
+
+- number missing: a number, its sign or its currency is lost. Separators may change, and 5 p.m. may become 17.
+- name missing: the output has nothing like a rare capitalised word of the source. German sources are not checked.
+- too short; loop or too long: under 62% or over twice the expected letters, or something said three times in a row.
+- not translated: three quarters of the source's lower-case words are repeated.
+- protected text missing: an address, placeholder, tag or emoji is lost, which happens only with ``--plain``.
+- stray stand-in: the model made up an ``X1``.
+- translated in fragments: every try lost a stand-in, so the words round it were translated separately.
+- sentence broken over lines: the line holds only a part of a sentence.
+- unreadable for the model: words in a script that the model lacks were copied.
+- cut at the length limit: the output did not end by itself.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

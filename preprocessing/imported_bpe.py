@@ -1,4 +1,8 @@
-"""The pieces of a model that fairseq's own ``translation`` task trained on text split by subword-nmt or fastBPE."""
+"""Tokenization for an imported fairseq model whose text was split by subword-nmt or fastBPE.
+
+A checkpoint does not record its preprocessing, so its dictionary decides whether the text gets Moses' entities, split
+hyphens (``@-@``), lower case or plain quotes. A piece that the dictionary lacks is split further.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Moses' tokenizer, run once for each distinct word, and the way back from its tokens to text as people write it.
+"""Moses' tokenizer, run once for each distinct word, and a detokenizer for its tokens.
 
 Tokens do not record spaces, so the way back chooses the commoner spelling: ``5 €`` and ``5€`` both become ``5 €``.
 """

@@ -1,7 +1,11 @@
-"""One sentence as a model should see it, and the way back from the model's output to finished text.
+"""Hiding from the model the parts of a sentence that must not change, and restoring them in its output.
 
 The model reads a *stand-in* such as ``X1`` for each span that must not change, since it copies those reliably and
 builds a grammatical sentence round them. Tags and emoji are taken out, and put back afterwards.
+
+The form of the stand-in was chosen with t5-small on 150 chat lines, each with a placeholder or an address. Only 41
+kept it when the model read the span itself. All kept it with a stand-in: ``X1`` scored 76.3 chrF3, a number, a name or
+``[1]`` 75.8 to 76.1, and translating the words between the spans separately 74.3.
 """
 
 import unicodedata

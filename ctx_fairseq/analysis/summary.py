@@ -1,4 +1,4 @@
-"""The one table for a paper: systems by measures, with the best figures and the significant ones marked."""
+"""The summary table: a row for each system and a column for each measure, with best and significant figures marked."""
 
 from collections.abc import Mapping, Sequence
 

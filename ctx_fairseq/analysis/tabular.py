@@ -1,4 +1,4 @@
-"""A table as data, and its forms as text, CSV, Markdown, LaTeX and HTML. Users' text stays text."""
+"""A table as data, and its rendering as text, CSV, Markdown, LaTeX and HTML. Each format escapes the cells."""
 
 import csv
 import html

@@ -1,4 +1,4 @@
-"""The answer in words: what is better and by how much, in two parts, and whether context is the reason.
+"""The verdict in words: which system is better and by how much, and whether context is the reason.
 
 The parts are overall quality, and the things that context decides, such as pronouns. A system uses its context if its
 output is better with the true context than both without any and with another document's. Probabilities are reported

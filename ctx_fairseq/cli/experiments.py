@@ -29,14 +29,14 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add("--profile", metavar="P", help=f"{', '.join(PROFILES)}, or a TOML file (default: cpu, or pretrained)")
     add("--context", metavar="N+M", help="in place of the recipe's window")
     add("--updates", metavar="N", type=int, help="in place of the profile's number, for a shorter or a longer run")
-    add("--units", metavar="N", type=int, help="in each update, in place of the profile's number")
-    add("--bpe", metavar="'FLAGS'", help="of `prepare`, in place of the profile's, such as '--sentencepiece 4000'")
+    add("--units", metavar="N", type=int, help="the batch size in units, in place of the profile's")
+    add("--bpe", metavar="'FLAGS'", help="other subwords, as flags of `prepare`, such as '--sentencepiece 4000'")
     add("--clean", action="store_true", default=None, help="drop training pairs that are plainly not translations")
     text = "draw this share of the windows from the units whose pronouns need context; implies --baseline"
     add("--focus", metavar="SHARE", type=float, help=text)
     add("--focus-by", metavar="CKPT", help="find those units by this context model's P-CXMI, not by pronoun rules")
-    add("--marking", metavar="'FLAGS'", default="", help="of `focus`, with --focus-by, such as '--top 10'")
-    add("--search", metavar="'FLAGS'", default="", help="of fairseq-generate, after the profile's, such as '--beam 1'")
+    add("--marking", metavar="'FLAGS'", default="", help="flags of `focus` for --focus-by, such as '--top 10'")
+    add("--search", metavar="'FLAGS'", default="", help="more search flags, such as '--beam 1 --precision int8'")
     add("--from", metavar="NAME", dest="start", help="fine-tune this system, of the same folder, seed and subwords")
     add("--devices", metavar="N", type=int, default=1, help="GPUs, or CPU processes, that share each update")
 

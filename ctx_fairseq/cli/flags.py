@@ -15,7 +15,7 @@ from ctx_preprocessing.files import StrPath, claim_outputs, write_text
 
 
 def add_encoding_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--encoding", default="utf-8", help="of input without a byte-order mark (default: utf-8)")
+    parser.add_argument("--encoding", default="utf-8", help="of the input text, such as windows-1252 (default: utf-8)")
 
 
 def keywords(args: argparse.Namespace) -> dict[str, Any]:
@@ -62,7 +62,8 @@ def add_model_arguments(parser: argparse.ArgumentParser, takes_hub_name: bool = 
 def add_hardware_arguments(group: argparse._ArgumentGroup) -> None:
     """The flags that decide where a model runs, and how much memory it takes."""
     group.add_argument("--cpu", action="store_true", help="use the CPU even if there is a GPU")
-    group.add_argument("--precision", choices=PRECISIONS, default="auto", help="default: %(default)s")
+    text = "auto (default) is bf16 where the hardware has it, and otherwise fp32; int8 is faster on a CPU"
+    group.add_argument("--precision", choices=PRECISIONS, default="auto", help=text)
     group.add_argument("--max-tokens", type=int, metavar="N", help="most tokens in a batch")
     group.add_argument("--batch-size", type=int, metavar="N", help="most units in a batch")
 

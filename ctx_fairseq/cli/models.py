@@ -1,4 +1,4 @@
-"""``import``, ``export`` and ``average``: models from and to elsewhere, and the mean of checkpoints."""
+"""``import``, ``export`` and ``average``: converting models from and to other formats, and averaging checkpoints."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""``ctx-fairseq report``: the answer, the tables, the plots and an explorer in one HTML file."""
+"""``ctx-fairseq report``: the verdict, the tables, the plots and an explorer in one HTML file."""
 
 import argparse
 

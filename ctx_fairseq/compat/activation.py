@@ -1,4 +1,4 @@
-"""What changes in fairseq once ctx_fairseq is in use.
+"""Patches to fairseq that apply only once our task, commands or checkpoints are in use.
 
 Training survives a kill, no code runs from checkpoints, errors are one line, and input is read in whole lines.
 """

@@ -1,4 +1,4 @@
-"""What the flags of the task, the model and the commands share. Importing this loads no torch."""
+"""Helpers to declare and check the flags of the task, the model and the commands. Importing this loads no torch."""
 
 from dataclasses import field
 from typing import Any

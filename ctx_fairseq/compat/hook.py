@@ -1,4 +1,4 @@
-"""What every program that imports fairseq gets.
+"""Patches that let fairseq run at all, applied in every program that imports it.
 
 An import hook lets fairseq, and the hydra release that it pins, load on current Python. It then mends what would crash
 with current torch and numpy, and registers the plugin.

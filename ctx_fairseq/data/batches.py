@@ -1,4 +1,4 @@
-"""From windows to padded tensors, and what training reads from or changes in those."""
+"""Padding windows into batches of tensors, and the operations on those batches in training."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -89,7 +89,7 @@ def guess_tokenizer(pieces: Iterable[str]) -> str:
 
 
 def read_dump(path: StrPath, encoding: str = "utf-8") -> Iterator[Record]:
-    """Yield the `Record` of each unit in the attention dump ``path``, which may be gzipped. Each is checked."""
+    """Yield the `Record` of each unit in the attention dump ``path``, which may be gzipped. A bad one is an error."""
     return parse_dump(read_lines(path, encoding, MAX_RECORD_CHARS), path)
 
 

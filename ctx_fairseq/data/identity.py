@@ -1,4 +1,4 @@
-"""What a checkpoint says about itself, so that nobody repeats a flag or keeps a data folder to use it."""
+"""The window, dictionaries and tokenizer that a checkpoint stores, so that it needs no flags or data folder."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

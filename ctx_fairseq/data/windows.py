@@ -1,4 +1,4 @@
-"""What a window is. Training, every decoder, the analysis and the ``windows`` command ask this module.
+"""Building windows: a unit with its context. Training, every decoder and the analysis use this one definition.
 
 A source window is the model's prompt if it has one, the earlier units, the current unit, the following units and
 ``</s>``. A token's *segment* says how many units it lies before the current one: 0 in that unit, negative after it,
@@ -28,7 +28,7 @@ MAX_POSITIONS = 1024  # on each side, by fairseq's default
 class Window:
     """N+M: the current unit, with N-1 units before it on the source side and M-1 on the target side.
 
-    ``kinds`` are the further kinds of context that the source side has.
+    ``kinds`` holds any other context on the source side, such as following units or speaker tags.
     """
 
     source: int = 1

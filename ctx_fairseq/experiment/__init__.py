@@ -1,4 +1,4 @@
-"""Experiments, from raw text to a report. `definition` says what one is, and `experiment` what it does.
+"""Experiments, from raw text to a report. `definition` has their settings, and `experiment` runs them.
 
 A work folder looks like this::
 

@@ -1,4 +1,4 @@
-"""What an experiment is, and what its control is."""
+"""The settings of an experiment, and those of its control."""
 
 import os
 import re

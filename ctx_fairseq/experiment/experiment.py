@@ -14,14 +14,16 @@ from .runner import Runner
 
 
 class Experiment(Definition):
-    """One system, from raw text to a report. It is a frozen dataclass of the flags of ``ctx-fairseq run``.
+    """Trains and evaluates one system, from raw text to a report. Its fields are the flags of ``ctx-fairseq run``.
 
     >>> experiment = Experiment("2+2", "corpus", seeds=[1, 2], training="--dropout 0.3")
     >>> experiment.control().context
     '1+1'
     >>> print(experiment.run())
 
-    None leaves the choice to the recipe and the profile. Flags for other programs are strings, as in a shell.
+    A field that is None takes its value from the recipe or the profile. ``start`` is ``--from``, and ``training`` is
+    what follows ``--``. Flags for other programs are strings, as in a shell. ``tokens_of=OTHER`` trains until the
+    system has had as many target tokens as that experiment, as `control` does.
     """
 
     def run(self, *, train: bool = True, report: bool = True, overwrite: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""What fairseq makes of an experiment's flags, found out before anything is trained. fairseq is imported on demand."""
+"""Parsing and checking an experiment's fairseq flags before anything is trained. fairseq is imported on demand."""
 
 import itertools
 import shlex

@@ -1,4 +1,4 @@
-"""Records of the files and flags from which each step made its outputs, and what they say about a folder."""
+"""Records of each step's input files and flags, by which a recipe decides what to skip, redo or refuse."""
 
 import functools
 import hashlib

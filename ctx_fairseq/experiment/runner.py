@@ -1,4 +1,4 @@
-"""Carrying out an experiment's commands, with records, locks and progress; or only writing them down."""
+"""Running an experiment's commands with records, locks and progress, or printing them for a dry run."""
 
 import functools
 import gc

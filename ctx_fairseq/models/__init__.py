@@ -1,1 +1,1 @@
-"""The architectures ctx_lstm and ctx_pretrained, and the `contract` that the task and the search hold any model to."""
+"""The architectures ctx_lstm and ctx_pretrained, and in `contract` the interface that the task needs from a model."""

@@ -1,4 +1,4 @@
-"""What the task, the criterion and the search ask of a model, and the adapter that gives it to any fairseq model.
+"""The interface between a model and the task, criterion and search, with an adapter for any fairseq model.
 
 Our architectures implement `ModelContract` themselves. Every other model is wrapped in a `StockAdapter`.
 Callers get either from `contract_of`. Shapes: B sentences, K hypotheses each, S source and T target tokens, V ids.
@@ -82,7 +82,18 @@ def contract_of(model: nn.Module) -> ModelContract:
 
 
 class StockAdapter(ModelContract):
-    """Any fairseq encoder-decoder, used as fairseq itself uses it. docs/own-model.md says what it has to offer."""
+    """Any fairseq encoder-decoder, used as fairseq itself uses it.
+
+    The model gets ``src_tokens`` [B,S], ``src_lengths`` [B] and ``prev_output_tokens`` [B,T], which hold whole windows.
+    If it sets ``reads_spellings = True``, it also gets ``src_spellings`` [W,L], the code points of unknown words, and
+    ``src_spelled`` [B,S], each token's row among those or -1. A criterion finds in ``sample["target_context"]`` each
+    row's number of target tokens before the current unit. The ids of the break and the mask are
+    ``task.framing.source.break_id`` and ``.mask_id``.
+
+    The search needs ``reorder_encoder_out``, as fairseq's does. Dumps, alignments and coverage penalties need the
+    attention [B,T,S] as the decoder's second result, or under its key ``attn``. ``--segment-embeddings`` needs
+    ``encoder.embed_tokens``.
+    """
 
     def __init__(self, model: Any) -> None:
         self.model = model

@@ -26,7 +26,7 @@ class ContextTranslationConfig(_KindFlags, TranslationConfig):
     """Checkpoints store these fields, so none may be renamed or removed."""
 
     context: Optional[str] = flag(None, "N+M: source and target units (default: 1+1; in decoding, the checkpoint's)")
-    context_marker: Optional[str] = flag(None, "break (default): a token between units; prefix: cc_ on context tokens")
+    context_marker: Optional[str] = flag(None, "between units: break (default) or none; or prefix: cc_ on context")
     precision: str = flag("auto", "arithmetic of matrix products: auto, fp32, bf16, or int8 for the search")
 
     coword_dropout: float = flag(0.0, "probability that a token of the current source unit is masked in training")

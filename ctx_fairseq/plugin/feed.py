@@ -1,4 +1,4 @@
-"""Keeping track of documents on their way through fairseq's programs, which know only single sentences."""
+"""Tracking document boundaries and context through fairseq's programs, which handle only single sentences."""
 
 import logging
 from collections.abc import Callable, Sequence

@@ -46,7 +46,8 @@ def import_model(
     ``revision``, and the ``attention_layer`` to show. Returns a sentence on how the model is told its languages.
 
     Or ``model`` is a checkpoint of fairseq's translation task, with its dictionaries in the folder ``data``. To
-    translate raw text it needs its ``sentencepiece_model``, or its ``bpe_codes`` and whether ``moses`` came first.
+    translate raw text it needs its ``sentencepiece_model``, or its ``bpe_codes``. ``moses`` says that the text was
+    tokenized by Moses before BPE.
     """
     claim_outputs("import", [model, sentencepiece_model, bpe_codes], [output], overwrite)
     for_hub: dict[str, Any] = {

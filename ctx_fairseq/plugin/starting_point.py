@@ -1,4 +1,4 @@
-"""What a run starts from: the model that its flags or its checkpoint describe, and whether the two fit together."""
+"""Finding the checkpoint that a run resumes or fine-tunes, and checking that it fits the run's flags."""
 
 from dataclasses import replace
 from typing import Any

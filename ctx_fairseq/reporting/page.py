@@ -1,4 +1,4 @@
-"""One HTML file that works offline: the answer, the tables, the plots and the explorer. static/ has its fixed parts."""
+"""The report as one offline HTML file: verdict, tables, plots and explorer. Its scripts and styles are in static/."""
 
 import json
 import re

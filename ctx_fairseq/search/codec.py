@@ -1,4 +1,4 @@
-"""Between a user's lines and a model's ids."""
+"""Encoding a user's lines as a model's token ids, and decoding ids back into text."""
 
 import logging
 import unicodedata

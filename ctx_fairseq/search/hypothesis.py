@@ -1,4 +1,4 @@
-"""What is asked of the search, what it gives back, and which part of that is the current unit."""
+"""The requests and hypotheses of the search, and finding the current unit in a hypothesis."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""The layer between a user's lines and the search.
+"""Translating a user's lines without losing content: splitting them, protecting spans and checking the output.
 
 A line is split into sentences and shielded (`ctx_preprocessing.splitting`), and each sentence is translated in its
 context. The output is checked against its source, tried again in safer ways if it fails, and joined into one line.

@@ -1,4 +1,4 @@
-"""Models and search settings together: requests go in, in any number, and scored hypotheses come out.
+"""`Searcher`: batches any number of requests, runs the beam search on them, and scores the hypotheses.
 
 The score of a hypothesis of n tokens is that of Wu et al. (2016), with a third term against repetition. C_j is the
 attention that source token j has received in all, and A, B and G are the flags in `settings`:

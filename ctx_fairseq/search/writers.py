@@ -1,4 +1,4 @@
-"""What is written about the search's outputs: files in corpus order, and the closing count of doubtful lines."""
+"""Writing the search's outputs to files in corpus order, and counting the doubtful lines."""
 
 import logging
 import tempfile

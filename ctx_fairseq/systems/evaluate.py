@@ -1,4 +1,4 @@
-"""`evaluate`: reading what systems have written, and what else is known of them, into an `Evaluation`."""
+"""`evaluate`: reading systems' outputs, controls and scores, and comparing them in an `Evaluation`."""
 
 import os
 from collections import deque

@@ -1,4 +1,4 @@
-"""What a chat model is told, so that it translates a line in its context."""
+"""The prompt that asks a chat model to translate a line in its context."""
 
 import re
 from dataclasses import replace

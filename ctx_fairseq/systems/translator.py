@@ -188,7 +188,7 @@ class Translator:
         plain: bool = False,
         **search: Any,
     ) -> Iterator[str]:
-        """Like `stream`, but each line comes after the lines whose indices ``contexts`` gives for it.
+        """Like `stream`, but with context of your choice: ``contexts`` has each line's earlier lines, as indices.
 
         ``following`` does the same for the lines after it. ``speakers`` has a list for each line, with the labels of
         its context, of itself and of what follows. With ``rows``, only those lines are translated, and the three lists
@@ -216,7 +216,9 @@ class Translator:
         yield from (one.text for one in _counted(found, [places[row] for row in rows], doubts))
 
     def score(self, windows: Iterable[TextWindow | tuple[Sequence[Any], Sequence[Any]]]) -> list[UnitScore]:
-        """Score the last target unit of each (source units, target units), oldest first, given all the others.
+        """Score translations in context. A window is a pair (source units, target units), each oldest first.
+
+        For each, the result has the pieces of the last target unit and their log-probabilities in nats.
 
         A `TextWindow` in place of a pair can also bring following units and speakers. The two sides may hold any
         numbers of units; what lies beyond the model's window is left out.

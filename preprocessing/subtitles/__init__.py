@@ -1,4 +1,4 @@
-"""Subtitle files as documents of whole sentences, and the same files with translations in them."""
+"""Reading a subtitle file as a document of whole sentences, and writing their translations back into its cues."""
 
 from .document import Subtitles, is_subtitle_path, subtitle_format
 from .formats import refuse_subtitles

@@ -1,4 +1,4 @@
-"""A subtitle file as one document of whole sentences, and the same file with their translations in it."""
+"""`Subtitles`: a subtitle file as one document of whole sentences, which can be saved with their translations."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,14 @@ def is_subtitle_path(path: StrPath) -> bool:
 
 
 class Subtitles:
-    """A subtitle file's sentences, and the way back from their translations to a file. Each list has one item a unit.
+    """A subtitle file as a list of sentences, whose translations can be written back into the same cues.
+
+    >>> film = Subtitles.load("film.de.srt")
+    >>> film.save(Translator.load("model.pt").translate(film.units), "film.en.srt")
+
+    Sounds in brackets, captions and list items are units of their own. A cue with only a number or an address is
+    copied. A speaker comes from a label such as ``IDA:``, a WebVTT voice, a SubStation actor or a colour, and each
+    dialogue dash or ``>>`` starts a new one. Each of these lists has one item for each unit:
 
     Attributes:
         units: The sentences to translate, in the order of speech and in normal case. None is blank.

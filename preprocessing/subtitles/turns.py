@@ -1,4 +1,4 @@
-"""Taking one cue apart: into lines that each have one speaker, sound or caption, and those into pieces of sentences."""
+"""Splitting a cue into turns, each with one speaker, sound or caption, and those into parts of sentences."""
 
 import re
 from collections.abc import Collection, Iterator

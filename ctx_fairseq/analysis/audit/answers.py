@@ -1,4 +1,4 @@
-"""Finding the translation in what a system answered. What is no translation becomes an empty line, and is counted."""
+"""Extracting the translation from a system's answer. An answer without one becomes an empty line, and is counted."""
 
 import json
 import re

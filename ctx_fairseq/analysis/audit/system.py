@@ -1,4 +1,4 @@
-"""What `audit` asks of a system."""
+"""The interface that a translator must have for `audit`."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol

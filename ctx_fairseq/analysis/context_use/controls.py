@@ -1,4 +1,4 @@
-"""What the measures of context use ask of a model, and the controls: no context, and another document's."""
+"""The interface of a model that can score, and the two controls: no context, and another document's context."""
 
 import heapq
 import logging

@@ -220,7 +220,7 @@ def cxmi(
     seed: int = 1,
     encoding: str = "utf-8",
 ) -> Cxmi:
-    """Measure how much likelier a model finds the references with true context than with none, or with another's.
+    """Measure how much likelier a model finds the references with true context than with no or shuffled context.
 
     Args:
         model: A `Translator`, or a function that loads one.

@@ -1,6 +1,6 @@
 """How often a translation switches its form of address (du/Sie, tu/vous, ты/вы) within a document.
 
-It needs no reference and no parser. The words of each form are data; docs/pronouns.md describes the file.
+It needs no reference and no parser. The words of each form are data; docs/formats.md describes the file.
 """
 
 import re

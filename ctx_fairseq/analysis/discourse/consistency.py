@@ -1,4 +1,4 @@
-"""What the measures of address and of terms share: their result, their rule files, and a test for dodging them."""
+"""Shared by the measures of address and terms: their result, their rule files, and a check for degenerate output."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""The two measures that need no reference, as a table: switches of address, and changed terms."""
+"""The table of the two consistency measures, which need no reference: switches of address, and changed terms."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""A dump's records as words: their attention inside and outside their own segment, and which outputs to leave out.
+"""Merging a dump's pieces into words, each with its attention inside and outside its own segment.
 
 The segment numbers of an output with the wrong number of breaks cannot be trusted: with a break missing, the words of
 the previous unit seem to be current words that attend to the context.

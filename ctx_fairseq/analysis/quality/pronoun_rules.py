@@ -1,7 +1,7 @@
 """Rules, kept as JSON, that sort a source pronoun's occurrences into classes and judge their translations.
 
 The source allows some classes (the first *reading* that fits); the reference chooses among them by the *translation*
-that it has. docs/pronouns.md describes the file.
+that it has. docs/formats.md describes the file.
 """
 
 import re

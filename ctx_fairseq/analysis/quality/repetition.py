@@ -1,4 +1,8 @@
-"""Lexical cohesion, without rules: where the reference repeats a content word, does the output repeat it too?"""
+"""Lexical cohesion, without rules: where the reference repeats a content word, does the output repeat it too?
+
+A content word has four letters or more, and is on at most 1% of the reference's lines (or on 10). Words are compared in
+lower case, without stemming. In Chinese and Japanese, each two neighbouring characters count as a word.
+"""
 
 import unicodedata
 from collections import Counter

@@ -1,4 +1,4 @@
-"""How each family is told its languages, and which pairs a model has learned.
+"""Each model family's language tags or prompt, and which language pairs a model can translate.
 
 Asked for another pair, a model copies its input or writes nonsense. The evidence is in transformers' configuration,
 which a checkpoint keeps: the model's name, its architecture, and the translation tasks that it lists.

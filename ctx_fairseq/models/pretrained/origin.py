@@ -1,4 +1,4 @@
-"""The Hugging Face model behind a checkpoint: the way into transformers, and how that model's ids map to ours."""
+"""The Hugging Face model behind a checkpoint: how to rebuild it, and how its token ids map to ours."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The decoder one step at a time, with no product repeated for hypotheses that share a sentence, a parent or a word."""
+"""The decoder one step at a time. Hypotheses that share a source, a prefix or a last word share that computation."""
 
 from functools import cached_property
 from typing import Any
