@@ -12,12 +12,15 @@ import torch
 from ctx_fairseq.analysis.quality.pronoun_rules import DEFAULT_RULES
 from ctx_fairseq.data import indexed as units
 from ctx_fairseq.data.dataset import WindowDataset
-from ctx_fairseq.data.focus import Focus
+from ctx_fairseq.data.focus import Focus, PronounWeights
 from ctx_fairseq.data.folder import DataFolder
+from ctx_fairseq.data.lexicon import TokenIds
 from ctx_fairseq.data.windows import Framing, Window, Windows
 from ctx_fairseq.experiment import marking
 from ctx_fairseq.experiment.dialogues import NOUNS
 from ctx_fairseq.experiment.marking import TrainingText, TrainingWindows
+from ctx_fairseq.models.objective import Objective
+from ctx_fairseq.plugin import criterion
 from ctx_fairseq.plugin.task import ContextTranslationTask
 from ctx_fairseq.systems.translator import Translator, UnitScore
 from ctx_preprocessing.errors import InputError
@@ -44,22 +47,67 @@ def mark_three_documents(command, pairs):
     return command("focus data"), Counter(pairs[unit % len(pairs)][1] for unit in marked("data"))
 
 
-LONG = "Bring the old brown table into the big room at the back, for I like it."
-ONE_RARE = [("I see it.", "Ich sehe ihn."), ("Yes.", "Ja."), ("I like it.", "Ich mag ihn."), (LONG, "Ich will ihn.")]
+TABLE, LAMP, BOOK = ("The table.", "Der Tisch."), ("The lamp.", "Die Lampe."), ("The book.", "Das Buch.")
+HIM, HER, IT, THAT = (("I like it.", f"Ich mag {word}.") for word in ("ihn", "sie", "es", "das"))
+YES = ("Yes.", "Ja.")
 
 
-def test_rules_mark_ambiguous_pronouns_and_thin_out_the_commonest_translation(command):
-    pairs = [*ONE_RARE, ("He likes it.", "Er mag ihn."), *[("I like it.", "Ich mag es.")] * 2]
-    printed, counts = mark_three_documents(command, pairs)
-    assert counts == {"Ich mag ihn.": 3, "Ich mag es.": 3}
-    assert "Marked 6 of 21 training units by the rules for it\n" in printed and "(Yes.) I like it." in printed
+def test_rules_mark_a_pronoun_only_where_a_short_window_shows_its_cue(command):
+    long = ("I want it.", "Ich will ihn" + " sehr" * 60)
+    pairs = [
+        TABLE,
+        YES,
+        HIM,
+        YES,
+        ("I see it.", "Ich sehe ihn."),
+        LAMP,
+        HER,
+        TABLE,
+        ("He has it.", "Er hat ihn."),
+        long,
+    ]
+    printed, counts = mark_three_documents(command, pairs + [YES, YES, *[("I see it.", "Ich sehe sie.")] * 2])
+    assert counts == {"Ich mag ihn.": 3, "Ich mag sie.": 3}
+    assert "Marked 6 of 42 training units by the rules for it, you\n" in printed and "(Yes.) I like it." in printed
+    assert json.loads(Path("data/train.en-de.en.focus.json").read_text())["pronouns"] == ["ihn", "sie"]
 
 
-def test_a_dominant_translation_gives_its_half_to_any_short_unit_with_the_pronoun(command):
-    pairs = [*ONE_RARE, *[("I like it.", "Ich mag es.")] * 3, *[("I like it.", "Ich mag das.")] * 9]
-    printed, counts = mark_three_documents(command, pairs + [(LONG, "Ich will das."), ("No.", "Nein.")] * 20)
-    assert counts.pop("Ich mag ihn.") == counts.total() == 3 and "it: anything else (3)" in printed
-    assert "Ich mag das." in counts and set(counts) <= {"Ich mag es.", "Ich mag das."}
+def test_a_dominant_translation_is_thinned_out_and_joined_by_the_pronouns_other_uses(command):
+    printed, counts = mark_three_documents(command, [TABLE, HIM, *[BOOK, IT] * 3, *[THAT] * 9])
+    assert counts == {"Ich mag ihn.": 3, "Ich mag es.": 3, "Ich mag das.": 3} and "it: anything else (3)" in printed
+
+
+def test_forms_of_address_are_marked_where_a_title_or_an_earlier_line_shows_them(command):
+    pairs = [YES, ("Do you sing?", "Singst du?"), ("You laugh.", "Du lachst."), YES, YES]
+    pairs += [("Can you swim?", "Können Sie schwimmen?"), YES, YES, ("Sir!", "Herr!"), ("Do you go?", "Gehen Sie?")]
+    assert mark_three_documents(command, pairs)[1] == {"Du lachst.": 3, "Gehen Sie?": 3}
+
+
+def test_a_weight_falls_on_whole_pronouns_however_they_are_split():
+    symbols = ["<s>", "<pad>", "</s>", "<unk>", "e@@", "s", "er@@", "st", "Er", "."]
+    ids = TokenIds(symbols)
+    ours(f"prepare -s de -t en --train {write_pair('Er ist es.')} --bpe-merges 1 --out data")
+    weights = PronounWeights({"er", "es"}, 5, ids, DataFolder("data").lexicon.target_pipeline)
+    window = np.array([8, 6, 7, 4, 5, ids.break_id, 4, 5, 9, 2])  # Er erst es _BREAK_ es . </s>
+    assert weights.of(window).tolist() == [5, 1, 1, 5, 5, 1, 5, 5, 1, 1]
+
+
+def write_pair(line):
+    for lang in ("de", "en"):
+        write_lines(f"train.{lang}", [line] * 2)
+    return "train"
+
+
+def test_the_loss_counts_the_marked_pronouns_so_many_times(small, monkeypatch):
+    ours(f"focus {small}")
+    seen, symbols = [], DataFolder(small).lexicon.target_symbols
+    monkeypatch.setattr(criterion, "Objective", lambda *args: seen.append(Objective(*args)) or seen[-1])
+    train(small, "model", "--focus 1 --focus-weight 4 --disable-validation", 1)
+    pronouns = json.loads(next(Path(small).glob("*.focus.json")).read_text())["pronouns"]
+    expected = [4 if symbols[piece] in pronouns else 1 for piece in seen[0].targets]
+    assert seen[0].weights.tolist() == expected and set(expected) == {1, 4}
+    with pytest.raises(InputError, match="--focus-weight goes with --focus"):
+        train(small, "other", "--focus-weight 4")
 
 
 def test_units_of_ones_own_choice(small):
@@ -198,8 +246,8 @@ def test_mistakes_are_named(small, data, checkpoint, command):
     assert "--top goes with --cxmi" in command(f"focus {small} --top 5", fails=True)
     assert "--sample goes with --cxmi" in command(f"focus {small} --sample 5", fails=True)
     assert "must be 1 or more" in command(f"focus {small} --cxmi {checkpoint('2+1')} --sample 0", fails=True)
-    without_swaps = DEFAULT_RULES.with_name("en-de-you.json")
-    assert 'for you have no "swaps"' in command(f"focus {small} --pronoun-rules {without_swaps}", fails=True)
+    without_swaps = DEFAULT_RULES.with_name("en-de-they.json")
+    assert 'for they have no "swaps"' in command(f"focus {small} --pronoun-rules {without_swaps}", fails=True)
     ours(f"focus {small}")
     shutil.copytree(data, "other")
     shutil.copy(next(Path(small).glob("*.focus.json")), "other")

@@ -101,6 +101,6 @@ def run_focus(args: argparse.Namespace) -> None:
     print(f"Marked {len(marks):,} of {len(corpus):,} training units by {method}")
     reasons = Counter(mark.reason for mark in marks).most_common(10)
     print(printable("Most often for " + ", ".join(f"{reason} ({count:,})" for reason, count in reasons)))
-    for unit, _ in marks[:: -(-len(marks) // _EXAMPLES)]:
+    for unit, *_ in marks[:: -(-len(marks) // _EXAMPLES)]:
         before = "" if unit in corpus.split.doc_starts else f"({corpus.text(0, unit - 1)}) "
         print(f"\n  {printable(before + corpus.text(0, unit))}\n  {printable(corpus.text(1, unit))}")

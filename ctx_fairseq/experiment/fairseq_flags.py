@@ -18,7 +18,7 @@ SCHEDULE = ("--max-update", "--total-num-update", "--warmup-updates")  # the fla
 BUDGET = (*SCHEDULE, "--max-epoch", "--batch-size", "--max-tokens", "--update-freq")  # those that say how much to train
 
 # Every other flag that our task and our criterion add to fairseq's counts as a context flag, so a new one does too.
-_NOT_ABOUT_CONTEXT = ("precision", "focus", "label_smoothing", "sentence_avg")
+_NOT_ABOUT_CONTEXT = ("precision", "focus", "focus_weight", "label_smoothing", "sentence_avg")
 
 
 def context_flag_names() -> set[str]:

@@ -4,7 +4,8 @@ import logging
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -52,6 +53,11 @@ class TrainingText:
         words = (tokenization.words([symbol])[0][1] if tokenization else symbol for symbol in symbols)
         return self.sides[side].holding(np.array([is_wanted(word) or is_wanted(word.capitalize()) for word in words]))
 
+    def first_in_window(self, earlier: int) -> np.ndarray:
+        """For each unit, the first of the so many ``earlier`` units that are in its document."""
+        units, starts = np.arange(len(self)), np.asarray(self.split.doc_starts)
+        return np.maximum(units - earlier, starts[np.searchsorted(starts, units, side="right") - 1])
+
 
 class TrainingWindows:
     """Each training unit's window as pieces, made only when it is asked for.
@@ -81,12 +87,15 @@ logger = logging.getLogger(__name__)
 
 _CHUNK = 1000  # units that are scored together
 DEFAULT_PERCENT = 2.0
-MAX_WORDS = 12  # a longer unit often holds its pronoun's antecedent itself
+MAX_WORDS = 12  # of a unit that --sample draws; a longer one often holds its pronoun's antecedent itself
+EARLIER_UNITS = 2  # in which the rules look for a cue, as in a 3+3 window
+MAX_PIECES = 52  # in the target of such a window; a longer one costs more to train on, and teaches no more
 
 
 class Mark(NamedTuple):
     unit: int
     reason: str  # the pronoun's translation, or the piece that gains most
+    pronoun: str = ""  # the target word that the rules found, in lower case
 
 
 class Marking(NamedTuple):
@@ -130,56 +139,57 @@ def focus(
         languages = corpus.lexicon.source_lang, corpus.lexicon.target_lang
         if not (rule_sets := rules_for(*languages, pronoun_rules)):
             raise InputError(f"there are no pronoun rules for {'-'.join(languages)}; pass --pronoun-rules, or --cxmi")
-        if not (usable := [rules for rules in rule_sets if rules.has_swaps]):
-            raise InputError(f'the rules for {rule_sets[0].name} have no "swaps", which say what is ambiguous')
+        if not (usable := [rules for rules in rule_sets if rules.can_mark]):
+            raise InputError(f'the rules for {rule_sets[0].name} have no "swaps" or "cue" to say what is ambiguous')
         marks, method = mark_by_rules(corpus, usable), f"the rules for {', '.join(rules.name for rules in usable)}"
     if not marks:
         raise InputError(f"{data}: no unit is marked by {method}")
-    write_marks(folder.marks_path("train"), [mark.unit for mark in marks], len(corpus), method)
+    pronouns = sorted({mark.pronoun for mark in marks if mark.pronoun})
+    write_marks(folder.marks_path("train"), [mark.unit for mark in marks], len(corpus), method, pronouns)
     return Marking(marks, method, corpus)
 
 
 def mark_by_rules(corpus: TrainingText, rule_sets: Sequence[PronounRules]) -> list[Mark]:
-    """The short units with an earlier one and a pronoun whose translation the rules could swap for another.
+    """The units from whose window a model can learn to translate a pronoun, balanced between the translations.
 
-    A model guesses a pronoun's commonest translation without any context, so that one is sampled down to the number of
-    all the others. If it outnumbers them by more than two to one, as *es* does for *it*, its half of the marks is
-    instead drawn from all the other short units with a piece that spells the pronoun, however they translate it.
+    So that guessing does not pay, no translation gets more marks than the second commonest one of any pronoun has.
+    A pronoun that refers back to a noun (its rules have swaps) also has uses that refer to nothing, as in "it rains".
+    If one translation outnumbers the rest, as *es* does, one more such share is drawn from the pronoun's other units.
     """
     if corpus.lexicon.source_pipeline is None:
         raise InputError(f"{corpus.name} has no tokenizer to give its text back, which pronoun rules need; use --cxmi")
-    marks: dict[int, str] = {}
+    first = corpus.first_in_window(EARLIER_UNITS)
+    ends = np.concatenate([[0], np.cumsum(corpus.sides[1].sizes, dtype=np.int64)])
+    is_usable = (first < np.arange(len(corpus))) & (ends[1:] - ends[first] <= MAX_PIECES)
+    groups, limits = list[list[Mark]](), list[int]()
     for rules in rule_sets:
-        has_pronoun = corpus.has_word(0, rules.finds)
-        has_pronoun[corpus.split.doc_starts] = False
-        by_translation = _by_translation(corpus, rules, has_pronoun)
-        if len(by_translation) > 1:
-            commonest = max(by_translation, key=lambda translation: len(by_translation[translation]))
-            rare = [unit for translation, units in by_translation.items() if translation != commonest for unit in units]
-            if len(by_translation[commonest]) > 2 * len(rare):
-                has_pronoun[rare] = False
-                del by_translation[commonest]
-                by_translation["anything else"] = _draw_short(corpus, np.flatnonzero(has_pronoun), len(set(rare)))
-            elif len(by_translation[commonest]) > len(rare):
-                by_translation[commonest] = random.Random(1).sample(by_translation[commonest], len(rare))
-        marks |= {unit: f"{rules.name}: {name}" for name, units in by_translation.items() for unit in units}
-    return [Mark(*mark) for mark in sorted(marks.items())]
+        units = np.flatnonzero(corpus.has_word(0, rules.finds) & is_usable).tolist()
+        occurring, teaching = _by_translation(corpus, rules, units, first)
+        groups += teaching
+        limits += sorted(map(len, teaching))[-2:-1]
+        *rare, commonest = sorted(occurring, key=len) or [[]]
+        if rules.has_swaps and len(commonest) > sum(map(len, rare)) > 0:
+            taken = {*chain(*rare), *(mark.unit for mark in chain(*teaching))}
+            groups.append([Mark(unit, f"{rules.name}: anything else") for unit in units if unit not in taken])
+    limit, draw = min(limits, default=len(corpus)), random.Random(1).sample
+    return sorted({mark.unit: mark for group in groups for mark in draw(group, min(limit, len(group)))}.values())
 
 
-def _by_translation(corpus: TrainingText, rules: PronounRules, has_pronoun: np.ndarray) -> dict[str, list[int]]:
-    """For each translation that the rules can swap, the short units that have it.
-
-    Units are first sifted by their ids, which is far quicker than making their text. That misses a word that is split.
-    """
-    found = defaultdict(list)
-    candidates = np.flatnonzero(has_pronoun & corpus.has_word(1, rules.can_swap)).tolist()
-    for unit in progress(candidates, f"finding {rules.name}", "units"):
-        if _is_short(source := corpus.text(0, unit)):
-            reference = corpus.text(1, unit)
-            for occurrence in rules.classify(source, reference):
-                if occurrence.translation and rules.wrong_variants(occurrence, source, reference):
-                    found[occurrence.translation].append(unit)
-    return found
+def _by_translation(
+    corpus: TrainingText, rules: PronounRules, units: list[int], first: np.ndarray
+) -> tuple[list[list[int]], list[list[Mark]]]:
+    """For each of the pronoun's translations: the ``units`` that have it, and marks for those that can teach it."""
+    occurring, teaching, text = defaultdict(list), defaultdict(list), lru_cache(maxsize=16)(corpus.text)
+    for unit in progress(units, f"finding {rules.name}", "units"):
+        context = "\n".join(text(side, earlier) for side in (0, 1) for earlier in range(first[unit], unit))
+        source, reference = text(0, unit), text(1, unit)
+        for name, occurrence in {one.translation: one for one in rules.classify(source, reference)}.items():
+            if occurrence.reference_span:
+                occurring[name].append(unit)
+                if rules.teaches(occurrence, source, reference, context):
+                    word = reference[slice(*occurrence.reference_span)].lower()
+                    teaching[name].append(Mark(unit, f"{rules.name}: {name}", word))
+    return list(occurring.values()), list(teaching.values())
 
 
 def _draw_short(corpus: TrainingText, units: np.ndarray, count: int, seed: int = 1) -> list[int]:

@@ -16,9 +16,11 @@ class Recipe(NamedTuple):
     context: str
     context_flags: str = ""
     defaults: dict[str, Any] = {}  # for other fields of the `Experiment`
+    training: str = ""  # flags of fairseq-train after the profile's, which the control gets too
 
 
 _PRETRAINED = {"profile": "pretrained", "pair": "en-de", "baseline": True}
+_FOCUS = {**_PRETRAINED, "clean": True, "focus": 1, "updates": 200}
 RECIPES = {
     "baseline": Recipe("baseline", "1+1"),
     "2+1-prefix": Recipe("2+1-prefix", "2+1", "--context-marker prefix"),
@@ -28,7 +30,7 @@ RECIPES = {
     "following": Recipe("2+2-following", "2+2", "--following 1"),
     "speakers": Recipe("2+2-speakers", "2+2", "--speaker-tags"),
     "pretrained": Recipe("2+2", "2+2", "", _PRETRAINED),
-    "focus": Recipe("2+2", "2+2", "", {**_PRETRAINED, "clean": True, "focus": 1, "updates": 200, "units": 32}),
+    "focus": Recipe("3+3", "3+3", "", _FOCUS, "--focus-weight 6 --dropout 0"),
 }
 PROFILES = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 _Count = Annotated[int, msgspec.Meta(gt=0)]

@@ -21,7 +21,7 @@ from ctx_preprocessing.errors import InputError
 
 from .definition import Definition
 from .fairseq_flags import BUDGET, SCHEDULE, TASK, check_search, parse, tokens_by_update, without
-from .recipes import words
+from .recipes import RECIPES, words
 from .records import Record, parse_flags
 from .results import AUDIT, CONTROLS, DUMP, Results
 from .runner import Command, Runner, ShellWord, Step
@@ -57,7 +57,7 @@ class Run:
         # A batch is counted in units, not tokens, so that every system sees as many units in an update.
         budget = f"--max-update {settings.updates} --batch-size {settings.units // e.devices}"
         self.learning = [*TASK, "--context", str(e.context), *words(f"{e.context_flags} {_FIXED}")]
-        self.learning += settings.training_flags(e.model)
+        self.learning += [*settings.training_flags(e.model), *words(RECIPES[e.recipe].training)]
         self.learning += words(f"--seed {seed} {budget} --skip-invalid-size-inputs-valid-test")
         self.learning += [*(["--focus", f"{e.focus:g}"] if e.focus else []), *words(e.training)]
         self.flags = parse_flags(self.learning)

@@ -45,6 +45,7 @@ _LEARNING = {
     "coword_dropout": ("task", 0.0),
     "sample_context": ("task", False),
     "focus": ("task", 0.0),
+    "focus_weight": ("task", 1.0),
 }
 
 
@@ -76,6 +77,9 @@ def check_task_flags(cfg: Any, root: Any) -> None:
         if cfg.precision != "auto" and option(root, "common", name):
             raise InputError(f"--precision {cfg.precision} conflicts with --{name}")
     require(cfg, "focus", 0 <= cfg.focus <= 1, "between 0 and 1")
+    require(cfg, "focus_weight", 0 < cfg.focus_weight < float("inf"), "above 0")
+    if cfg.focus_weight != 1 and not cfg.focus:
+        raise InputError("--focus-weight goes with --focus")
     require(cfg, "coword_dropout", 0 <= cfg.coword_dropout < 1, "at least 0 and below 1")
 
 

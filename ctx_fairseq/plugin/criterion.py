@@ -51,6 +51,8 @@ class ContextCrossEntropy(FairseqCriterion):
             current = real.cumsum(dim=1) > sample["target_context"][:, None]
         current = current.flatten()[positions]
         weights = torch.where(current, 1.0, self.context_discount)
+        if "target_weights" in sample:  # from --focus-weight, for each real token
+            weights = weights * sample["target_weights"]
         objective = Objective(positions, target.flatten()[positions], weights, self.label_smoothing)
         loss, nll = contract_of(model).loss(model, sample["net_input"], objective)
 

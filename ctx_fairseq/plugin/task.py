@@ -21,7 +21,7 @@ from ctx_fairseq.compat import activate
 from ctx_fairseq.data.batches import Collation, drop_current_words
 from ctx_fairseq.data.checkpoints import save_checkpoint
 from ctx_fairseq.data.dataset import FairseqDictionary, WindowDataset
-from ctx_fairseq.data.focus import Focus, marks_digest, read_marks
+from ctx_fairseq.data.focus import Focus, Marks, PronounWeights, marks_digest, read_marks
 from ctx_fairseq.data.folder import DataFolder
 from ctx_fairseq.data.identity import Identity, require_same_symbols
 from ctx_fairseq.data.lexicon import Lexicon
@@ -155,7 +155,8 @@ class ContextTranslationTask(TranslationTask):
         if seed is not None and not self.lexicon.is_pretrained:
             self._identity = replace(self.identity, sentences=self.bpe.source.most_sentences(units.source))
         if self.cfg.focus and seed is not None:
-            focus = Focus(self._read_marks(path), self.cfg.focus, seed)
+            marks = self._read_marks(path)
+            focus = Focus(marks.units, self.cfg.focus, seed, self._pronoun_weights(marks))
         self.datasets[split] = WindowDataset(
             name,
             Windows(self.framing, units.source, units.target, units.doc_starts, speakers=units.speakers),
@@ -166,7 +167,16 @@ class ContextTranslationTask(TranslationTask):
         )
         logger.info("%s %s: %d units in %d documents", path, split, len(units.source), len(units.doc_starts))
 
-    def _read_marks(self, path: str) -> np.ndarray:
+    def _pronoun_weights(self, marks: Marks) -> PronounWeights | None:
+        tokenization = self.lexicon.target_pipeline
+        if self.cfg.focus_weight == 1:
+            return None
+        if not (marks.pronouns and tokenization):
+            logger.warning("--focus-weight has no effect: these marks name no pronouns, as those made by rules do")
+            return None
+        return PronounWeights(set(marks.pronouns), self.cfg.focus_weight, self.framing.target, tokenization)
+
+    def _read_marks(self, path: str) -> Marks:
         folder, split = DataFolder(path, self.lexicon.source_lang, self.lexicon.target_lang), self.cfg.train_subset
         return read_marks(folder.marks_path(split), len(folder.split(split).source))
 

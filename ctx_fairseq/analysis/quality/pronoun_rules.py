@@ -55,6 +55,7 @@ class _Translation:
     target: re.Pattern[str]
     rivals: re.Pattern[str]  # other source words that the same target words translate
     cost: float
+    cue: re.Pattern[str] | None  # words that show this translation to be the right one, for `ctx-fairseq focus`
 
 
 class PronounRules:
@@ -94,6 +95,7 @@ class PronounRules:
                 compiled(rf"\b(?:{entry['target']})\b", 0 if entry.get("case_sensitive") else re.IGNORECASE),
                 compiled(entry.get("rivals", "(?!)")),
                 float(entry.get("cost", 0)),
+                compiled(entry["cue"]) if "cue" in entry else None,
             )
             for name, entry in data["translations"].items()
         }
@@ -113,6 +115,11 @@ class PronounRules:
         """Whether the rules list wrong translations for any word."""
         return bool(self._swaps)
 
+    @property
+    def can_mark(self) -> bool:
+        """Whether the rules say, by swaps or by cues, which translations context decides."""
+        return self.has_swaps or any(translation.cue for translation in self._translations.values())
+
     def finds(self, source: str) -> bool:
         """Whether ``source`` has the pronoun."""
         return bool(self._pronoun.search(source))
@@ -129,9 +136,19 @@ class PronounRules:
                 "the source, and mind that case counts"
             )
 
-    def can_swap(self, word: str) -> bool:
-        """Whether `wrong_variants` replaces this target word in some sentence."""
-        return any(rule.word.fullmatch(word) for rule in self._swaps)
+    def teaches(self, occurrence: Occurrence, source: str, reference: str, context: str) -> bool:
+        """Whether a model can learn from this occurrence to choose a translation by ``context``, the earlier lines.
+
+        No other source word may account for the translation. If that has a cue, the cue must stand in the context, in
+        the source, or before it in the reference. If not, it must have a swap.
+        """
+        if occurrence.translation is None or occurrence.reference_span is None:
+            return False
+        translation = self._translations[occurrence.translation]
+        if translation.cue is None:
+            return bool(self.wrong_variants(occurrence, source, reference))
+        seen = "\n".join([context, source, reference[: occurrence.reference_span[0]]])
+        return not translation.rivals.search(source) and bool(translation.cue.search(seen))
 
     def classify(self, source: str, reference: str) -> list[Occurrence]:
         """Each occurrence in ``source``, in order. A word of the reference stands for one occurrence at most."""
