@@ -168,9 +168,12 @@ def to_latex(tables: Sequence[Table]) -> str:
         opening, (heading, *rows) = _latex_layout(table)
         notes = (_latex(note).replace(r"\textbar{}", r"\textbar\allowbreak{}") for note in table.footer())
         footer = [rf"{{\raggedright\footnotesize {note}\par}}" for note in notes]
-        for start in range(0, len(rows) or 1, _PAGE_ROWS):
-            lines = [*opening, r"\hline", heading, r"\hline", *rows[start : start + _PAGE_ROWS], r"\hline"]
-            lines += [r"\end{tabular}", rf"\caption{{{_latex(table.caption)}{' (continued)' * bool(start)}}}", *footer]
+        height = 1 + max(_widths(table.formatted())) // (2 * _SENTENCE)  # of a row whose text is wrapped, in lines
+        starts = range(0, len(rows) or 1, max(_PAGE_ROWS // height, 1))
+        for start in starts:
+            lines = [*opening, r"\hline", heading, r"\hline", *rows[start : start + starts.step], r"\hline"]
+            lines += [r"\end{tabular}", rf"\caption{{{_latex(table.caption)}{' (continued)' * bool(start)}}}"]
+            lines += footer * (start == starts[-1])
             lines = [r"\begin{table}", r"\centering", *_stand_ins("".join(lines)), *lines, r"\end{table}"]
             blocks.append("\n".join(lines) + "\n")
     return "\n".join(blocks)

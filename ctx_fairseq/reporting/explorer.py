@@ -27,11 +27,11 @@ _PER_MILLE = np.array([np.base_repr(number, 36).zfill(2) for number in range(100
 def explorer_data(evaluation: Evaluation, cxmi: dict[str, Cxmi], colours: dict[str, str]) -> dict[str, Any]:
     """The documents' texts, pronouns, faults, attention and P-CXMI, and under "sets" the items of each test set."""
     corpus, systems = evaluation.corpus, evaluation.systems
-    owners = {control: name for name, its in evaluation.controls.items() for control in its.values()}
     heads: dict[str, dict[str, Any]] = {}
-    for system in systems:
-        name, owner = system.name, owners.get(system.name)
-        heads[name] = {"name": name, "runs": len(system.runs), "controlOf": owner, "colour": colours.get(name)}
+    for system in evaluation.compared:  # a control may have outputs only on the sets, and is then not in ``systems``
+        for name in (system.name, *evaluation.controls.get(system.name, {}).values()):
+            owner = None if name == system.name else system.name
+            heads[name] = {"name": name, "runs": len(system.runs), "controlOf": owner, "colour": colours.get(name)}
     records = next((system.records for system in systems if system.records), None)
     rule_sets = [results for results in evaluation.measures[Pronouns.name].result if results.judgements]
     occurrences = defaultdict(list)

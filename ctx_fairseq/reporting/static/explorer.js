@@ -27,6 +27,7 @@ function chooseText(name) {
     terms: data.systems[0].faults.terms,
     wrong: data.systems.some((system) => system.wrongBreaks.length),
     attention: has("attention"),
+    noAttention: !has("attention"),
     context: has("hasContext"),
     cxmi: has("referenceGains"),
   };

@@ -55,6 +55,14 @@ def test_every_figure_of_several_sets_is_found_in_the_explorer(open_report, expe
     expect(page.get_by_label("Group")).to_be_hidden()
 
 
+def test_an_audit_on_a_set_brings_its_controls_to_a_system_with_documents(open_report, expect, corpus_flags):
+    audited_sets("toy")
+    page = open_report(f"{corpus_flags} {write('old', *REFERENCES)} {write('new', *REFERENCES)} --audit new=out")
+    page.locator(".summary tr", has_text="new, no context").get_by_role("link").first.click()
+    expect(page.locator("#units th").nth(4)).to_have_text("new, no context")
+    expect(page.locator("#counts")).to_contain_text("7 (33.3%) in “new, no context”")
+
+
 def test_a_fault_is_shown_below_the_line_that_it_disagrees_with(open_report, expect):
     sources = [f"Can you see number {n}?" if n % 2 else f"Here is number {n}." for n in range(24)]
     right = [f"Siehst du Nummer {n}?" if n % 2 else f"Hier ist Nummer {n}." for n in range(24)]
