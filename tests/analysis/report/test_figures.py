@@ -58,7 +58,7 @@ def test_every_figure_of_several_sets_is_found_in_the_explorer(open_report, expe
 def test_an_audit_on_a_set_brings_its_controls_to_a_system_with_documents(open_report, expect, corpus_flags):
     audited_sets("toy")
     page = open_report(f"{corpus_flags} {write('old', *REFERENCES)} {write('new', *REFERENCES)} --audit new=out")
-    page.locator(".summary tr", has_text="new, no context").get_by_role("link").first.click()
+    page.locator(".summary a[href*='no+context']").first.click()
     expect(page.locator("#units th").nth(4)).to_have_text("new, no context")
     expect(page.locator("#counts")).to_contain_text("7 (33.3%) in “new, no context”")
 

@@ -13,6 +13,7 @@ def scrolled_to(page, position):
 
 
 def test_page_down_scrolls_on_opening(film):
+    film.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")  # keys before that are lost
     film.keyboard.press("PageDown")
     assert film.wait_for_function("() => scrollY > 300")
 
