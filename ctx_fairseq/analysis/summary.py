@@ -33,7 +33,7 @@ def summary_table(inputs: Inputs, figures: Sequence[Figure], comparisons: Sequen
         add_column("runs", {system.name: len(system.runs) for system in inputs.compared}, spec="d")
     places = {}
     for figure in figures:
-        means = figure.shown or {name: runs.mean for name, runs in figure.runs.items() if runs.statistics[..., 1].any()}
+        means = {name: runs.mean for name, runs in figure.runs.items() if runs.statistics[..., 1].any()}
         column = places[id(figure)] = add_column(figure.heading, means, figure.reference)
         ranked = {name: -mean if figure.lower_is_better else mean for name, mean in means.items()}
         ranked = {name: round(mean, 1) for name, mean in ranked.items() if name not in figure.unranked}

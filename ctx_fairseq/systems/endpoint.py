@@ -14,6 +14,11 @@ from ctx_preprocessing.errors import InputError
 from .prompt import Prompt
 
 PARALLEL = 8
+_ADVICE = {
+    400: "; --request changes the fields that are sent, and --context the length",
+    401: "; check OPENAI_API_KEY",
+    404: "; check the model's name, and that --base-url ends as the service says, mostly in /v1",
+}
 
 
 class Endpoint:
@@ -61,8 +66,8 @@ class Endpoint:
         except openai.APIError as error:
             if error.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
                 return ""
-            is_key = isinstance(error, openai.AuthenticationError)
-            problem = " ".join(self._without_key(error.message).split())[:300] + "; check OPENAI_API_KEY" * is_key
+            advice = _ADVICE.get(getattr(error, "status_code", 0), "")
+            problem = " ".join(self._without_key(error.message).split())[:300] + advice
         except (AttributeError, IndexError, TypeError, ValueError):
             problem = "the reply is no chat completion; most addresses end in /v1"
         raise InputError(

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-import ctx_fairseq
+from ctx_fairseq import compat
 from ctx_fairseq.analysis.audit.system import DEFAULT_WINDOW, System
 from ctx_fairseq.data.windows import Window
 from ctx_preprocessing.errors import InputError
@@ -54,7 +54,8 @@ def load_system(
         only("an endpoint", "base_url", "prompt", "request", "parallel", "timeout")
         return Endpoint(rest, Prompt(options.pop("prompt", None), *languages(), window), **options)
 
-    ctx_fairseq.register()
+    compat.import_fairseq_quietly()  # which registers the plugin
+    compat.activate()
     from ctx_fairseq.data.checkpoints import is_hugging_face
 
     from .cache import cached_checkpoint

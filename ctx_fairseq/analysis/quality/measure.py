@@ -80,7 +80,6 @@ class Figure:
     lines: Mapping[str, str] | None = None  # the filters that show them in the report's explorer
     _: KW_ONLY
     lower_is_better: bool = False
-    shown: Mapping[str, float] = field(default_factory=dict)  # by system, in place of the means of ``runs``
     classes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # untested columns: by class and system
     details: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # more of them
     lines_of: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # like ``lines``, for those columns
