@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from .comparisons import CXMI, Answer, Comparison
-from .context_use.controls import CONTROLS
+from .phrases import amounts, listed, power, ruled_out, shifted_prior
 from .quality.budgets import TOLERANCE, Budget
 from .significance import Difference
 from .tabular import Table, p_text, printable, to_html
@@ -128,12 +128,12 @@ def _part_summary(judges: Sequence["_Judge"], part: str) -> list[str]:
     lines, alike = [f"{PARTS[part]}, {against}:"], []
     for judge, its in tests.items():
         if found := [test for test in its if test.is_significant]:
-            lines.append(f"- {judge.system.name}: {_amounts(found)}.{_shifted_prior(found, baseline.name)}")
+            lines.append(f"- {judge.system.name}: {amounts(found)}.{shifted_prior(found, baseline.name)}")
         else:
             alike.append(_most_promising(its))
     if alike:
         typical = sorted(alike, key=lambda test: test.detectable)[len(alike) // 2]
-        lines.append(f"- {_listed([test.system for test in alike])}: no difference is shown. {_power(typical)}")
+        lines.append(f"- {listed([test.system for test in alike])}: no difference is shown. {power(typical)}")
     return lines
 
 
@@ -177,17 +177,17 @@ class _Judge:
         figures = {test.figure.heading.lower(): test.gain for test in tests}
         ahead, behind = ([t for t in tests if t.is_significant and t.gain.value * sign > 0] for sign in (1, -1))
         if ahead and behind:
-            evidence = f"{self._claim('higher')}: {_amounts(ahead)}; but lower: {_amounts(behind)}."
+            evidence = f"{self._claim('higher')}: {amounts(ahead)}; but lower: {amounts(behind)}."
             return Finding(key, question, "not shown", evidence, figures)
         if ahead or behind:
-            evidence = f"{self._claim('higher' if ahead else 'lower')}: {_amounts(ahead or behind)}."
-            evidence += _shifted_prior(ahead, self.baseline.name)
+            evidence = f"{self._claim('higher' if ahead else 'lower')}: {amounts(ahead or behind)}."
+            evidence += shifted_prior(ahead, self.baseline.name)
             return Finding(key, question, "yes" if ahead else "no", evidence, figures)
         best = _most_promising(tests)
-        evidence = f"No difference between {self.system.name} and {self.baseline.name} is shown: {_amounts([best])}."
+        evidence = f"No difference between {self.system.name} and {self.baseline.name} is shown: {amounts([best])}."
         if best.answer == "no":
-            return Finding(key, question, "no", f"{evidence} {_ruled_out(tests)}", figures)
-        return Finding(key, question, "not shown", f"{evidence} {_power(best)}", figures, best.needed)
+            return Finding(key, question, "no", f"{evidence} {ruled_out(tests)}", figures)
+        return Finding(key, question, "not shown", f"{evidence} {power(best)}", figures, best.needed)
 
     def _claim(self, direction: str) -> str:
         """Two seeds of one method often differ significantly, so single runs allow no claim about methods."""
@@ -225,17 +225,17 @@ class _Judge:
         best = _most_promising(tests)
         if best.answer == "no":
             standing = "is worse with the true context" if best.is_significant else "gains nothing from true context"
-            return "no", f"{name} {standing}. {_ruled_out(tests)}{self._disturbance(tests)}", None
+            return "no", f"{name} {standing}. {ruled_out(tests)}{self._disturbance(tests)}", None
         if len(system.controls) < 2:
             flag = "--no-context" if "shuffled" in system.controls else "--shuffled"
-            return "not shown", f"{name} has {_amounts([best])}, but one control cannot tell; add {flag}.", None
+            return "not shown", f"{name} has {amounts([best])}, but one control cannot tell; add {flag}.", None
         if best.answer == "not shown":
-            evidence = f"{name} is not shown to beat both controls. The nearest is {_amounts([best])}. {_power(best)}"
+            evidence = f"{name} is not shown to beat both controls. The nearest is {amounts([best])}. {power(best)}"
             return "not shown", evidence, best.needed
         cxmi = next((test for test in self.tests if test.figure is CXMI), None)
         if system.controls["none"] == self.baseline.name and cxmi and cxmi.answer == "no":
             return "not shown", f"Wrong context harms {name}, but by CXMI the true one does not help it.", None
-        return "yes", f"{name} is better with the true context than with both controls: {_amounts([best])}.", None
+        return "yes", f"{name} is better with the true context than with both controls: {amounts([best])}.", None
 
     def _disturbance(self, tests: Sequence[Comparison]) -> str:
         """A description, not a finding of its own, so it needs a margin that chance alone hardly gives."""
@@ -248,9 +248,9 @@ class _Judge:
         if not (tests := self.of("controls", part)):
             return f"{PARTS[part]}: not measured. {_NEEDS[part]}"
         if found := [test for test in tests if test.is_significant]:
-            amounts = "better, as above" if _amounts(found) in said else _amounts(found)
-            return f"{PARTS[part]}: {amounts}.{_shifted_prior(found, self.system.controls.get('none', ''))}"
-        nearest = _amounts([_most_promising(tests)])
+            found_text = "better, as above" if amounts(found) in said else amounts(found)
+            return f"{PARTS[part]}: {found_text}.{shifted_prior(found, self.system.controls.get('none', ''))}"
+        nearest = amounts([_most_promising(tests)])
         is_news = nearest not in said and not self.system.same_without_context
         return f"{PARTS[part]}: no effect of context is shown." + f" The nearest is {nearest}." * is_news
 
@@ -312,46 +312,6 @@ def _most_promising(tests: Sequence[Comparison]) -> Comparison:
     return max(tests, key=lambda test: (order.get(test.answer, 0), test.gain.value / (test.detectable or 1)))
 
 
-def _amounts(tests: Sequence[Comparison]) -> str:
-    """Such as ``+1.2 chrF3 (0.4 to 2.0)``. The brackets hold the 95% interval."""
-    texts = []
-    for test in tests:
-        figure = test.figure
-        unit = figure.label if figure.part == "quality" else f"points on {figure.label}"
-        amounts: list[str] = []
-        for rival, gain in test.gains.items():
-            value, low, high = (round(min(max(x, -100), 100), 1) + 0.0 for x in (gain.value, gain.low, gain.high))
-            against = f" against {CONTROLS[rival]}" if test.rival == "controls" else ""
-            amounts.append(f"{value:+.1f}{f' {unit}' * (not amounts)} ({low:.1f} to {high:.1f}){against}")
-        texts.append(" and ".join(amounts))
-    return ("; " if tests[0].rival == "controls" else ", ").join(texts)
-
-
-def _shifted_prior(ahead: Sequence[Comparison], rival: str) -> str:
-    """A gain that comes with a loss in one class may be only a new habit of guessing."""
-    for test in (test for test in ahead if test.gain.value > 0):
-        for label, scores in test.figure.classes.items():
-            if rival in scores and scores[test.system] < scores[rival] - test.matters:
-                fall = f"{label} falls from {scores[rival]:.0f}% to {scores[test.system]:.0f}%"
-                return f" On {test.figure.label}, {fall}, so part of that may be a shifted prior."
-    return ""
-
-
-def _ruled_out(tests: Sequence[Comparison]) -> str:
-    sizes = {"0.5 in BLEU or chrF3" if test.figure.part == "quality" else f"{test.matters:g} points" for test in tests}
-    return f"A gain of {' or of '.join(sorted(sizes))} is ruled out."
-
-
-def _power(test: Comparison) -> str:
-    figure = test.figure
-    unit = figure.label if figure.part == "quality" else f"points on {figure.label}"
-    found = f"only a gain of about {test.detectable:.1f} {unit}" if test.detectable < 100 else "no gain of any size"
-    if test.gain.needs_seeds:
-        return f"With so few runs, this test could have found {found}; more seeds would help more than more text."
-    needed = f"about {test.needed:,} would find one of {test.sought:.1f}"
-    return f"With {figure.count:,} {figure.noun}, this test could have found {found}; {needed}."
-
-
 def _caveats(systems: Sequence[Evidence], verdicts: Sequence[SystemVerdict]) -> list[str]:
     baseline, *others = systems
     caveats = [
@@ -376,15 +336,10 @@ def _caveats(systems: Sequence[Evidence], verdicts: Sequence[SystemVerdict]) -> 
             "To compare those, train with several seeds: a recipe takes --seeds, and --system groups runs."
         )
     elif single and len(single) < len(compared):
-        caveats.append(f"With one run of {_listed(single)}, seed variance is unknown there; the other runs stand in.")
+        caveats.append(f"With one run of {listed(single)}, seed variance is unknown there; the other runs stand in.")
     elif not single:
         counts = " or ".join(map(str, sorted({s.runs for s in compared})))
         caveats.append(f"This counts the variance between runs ({counts} of each system).")
     if all(verdict.context_helps == "not measured" for verdict in verdicts):
         caveats.append("Whether context is the reason for a difference is not known; `ctx-fairseq audit` finds out.")
     return caveats
-
-
-def _listed(names: Sequence[str]) -> str:
-    *most, last = names
-    return f"{', '.join(most)} and {last}" if most else last

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -311,3 +312,10 @@ def test_a_real_chat_model_translates_and_scores():
     right, wrong = system.score([TextWindow(alone.source, [text]) for text in ("Gute Nacht.", "Nacht qux Gute")])
     assert sum(right[1]) > sum(wrong[1]) and "".join(right[0]) == "\u2581Gute\u2581Nacht.</s>"
     assert system.score([TextWindow(alone.source, ["Gute Nacht."])])[0][1] == pytest.approx(right[1], abs=1e-3)
+
+
+def test_a_stored_audit_opens_and_resumes_without_a_request():
+    shutil.copytree(Path(__file__).parents[1] / "formats/audit-v1", "out")
+    assert evaluate({}, audits={"old": "out"}).to_json()["sets"]["toy"]["systems"]["old"]["accuracy"] == 100
+    audit(toy := Toy("uses"), "out", sets=[write_set("toy.jsonl", toy_items(3))], **EN_DE)
+    assert not toy.asked

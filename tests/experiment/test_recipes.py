@@ -48,8 +48,13 @@ def test_each_recipe_has_a_script_and_the_script_trains(small):
 def test_an_experiment_is_fair_for_each_seed_and_never_passes_off_old_results(small, programs, caplog):
     item = {"source": ["Wo ist die Katze?", "Siehst du sie?"], "target_context": ["Where is the cat?"]}
     write_lines("my set.jsonl", [json.dumps({**item, "candidates": ["Do you see it?", "Do you see them?"]})])
-    experiment = Experiment("2+2", small, seeds=[1, 2], updates=12, contrastive=["my set.jsonl"], **QUICK)
+    write_lines(
+        "own.jsonl", [json.dumps({"source": [f"Hier {n}.", "Siehst du sie?"], "expected": "it"}) for n in range(3)]
+    )
+    sets = {"contrastive": ["my set.jsonl"], "sets": ["own.jsonl"]}
+    experiment = Experiment("2+2", small, seeds=[1, 2], updates=12, **sets, **QUICK)
     printed = experiment.run()
+    assert programs.count("audit") == 4 and " own " in printed and "2+2, no context" in printed
     for seed in (1, 2):
         assert tokens(experiment.control(), seed) == pytest.approx(tokens(experiment, seed), rel=0.05)
     assert "(2 of each system)" in printed and "unequal" not in printed and "Not measured" not in printed
@@ -64,7 +69,7 @@ def test_an_experiment_is_fair_for_each_seed_and_never_passes_off_old_results(sm
 
     for side in ("de", "en"):
         write_lines(small / f"test.{side}", reversed(lines_of(small / f"test.{side}")))
-    printed = replace(experiment.control(), seeds=[1], contrastive=[]).run()
+    printed = replace(experiment.control(), seeds=[1], contrastive=[], sets=[]).run()
     assert "fairseq-generate" in programs and "fairseq-train" not in programs
     assert "2+2.jsonl.gz out of the report" in caplog.text and "2+2" not in printed
 
@@ -76,7 +81,7 @@ def test_a_folder_of_the_release_is_resumed_and_its_unequal_baseline_gets_no_ver
     (work / "seed1/test/baseline.txt").unlink()
     line = f"run 2+2 corpus --profile demo --updates 4 --units 8 --baseline --search '--max-len-b 4' -- {TINY}"
     assert main(shlex.split(line)) == 0
-    assert programs == ["cxmi", "translate", "fairseq-generate", "report"]
+    assert programs == ["cxmi", "translate", "translate", "fairseq-generate", "report"]
     assert (
         digests(work.rglob("*.pt")) == before and (work / "seed1/test/baseline.txt").read_text("utf-8") == translation
     )
@@ -162,12 +167,12 @@ def test_a_dry_run_writes_nothing_and_its_commands_train_the_same_models(small, 
     torch.testing.assert_close([parameters(s.checkpoint()) for s in (experiment, experiment.control())], pasted)
 
 
-def test_a_pretrained_model_and_its_shuffled_control_are_translated_alike(small, programs):
+def test_a_pretrained_model_and_its_controls_are_translated_alike(small, programs):
     build_model("t5", Path("my-t5"))
     experiment = Experiment("pretrained", small, model="my-t5", updates=2, baseline=False, search=QUICK["search"])
     assert "Verdict" in experiment.run()
-    assert "--plain" not in experiment.commands() and Experiment("2+2", small).commands().count("--plain") == 1
-    assert programs.count("translate") == 2 and "fairseq-generate" not in programs
+    assert "--plain" not in experiment.commands() and Experiment("2+2", small).commands().count("--plain") == 2
+    assert programs.count("translate") == 3 and "fairseq-generate" not in programs
     assert read_checkpoint(experiment.checkpoint())["cfg"].optimization.lr == [0.001]
 
 
