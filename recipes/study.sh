@@ -9,7 +9,7 @@ set -euo pipefail
 
 # The environment may replace any of these.
 : "${T5:=google-t5/t5-small}" "${LLM:=HuggingFaceTB/SmolLM2-135M-Instruct}"
-: "${SEEDS:=1 2}" "${CONTROL_SEEDS:=1}"
+: "${SEEDS:=1 2}" "${CONTROL_SEEDS:=1}"  # those of SEEDS that get a control, and translate the documents
 : "${ITEMS:=500}" "${OUTSIDE_ITEMS:=500}" "${LLM_ITEMS:=100}"  # of each set
 : "${RANK_EVERY:=3}"  # ContraPro is ranked on every third item
 : "${SEARCH:=--beam 1 --precision int8}"
@@ -53,10 +53,6 @@ t5() {
                 -o "$results.audit" >&2
             [[ -s $results.ranked.json ]] ||
                 ctx-fairseq contrastive "$model" "$ranked" --precision int8 --json > "$results.ranked.json"
-            for text in tv/valid talks/test; do
-                [[ -s $results.${text%/*}.de ]] ||
-                    ctx-fairseq translate "$model" "$data/$text.en" --keep-lines $SEARCH -o "$results.${text%/*}.de"
-            done
             audits+=(--audit "$name=$results.audit") rankings+=(--contrastive "$name=$results.ranked.json")
             training+=(--training "$name=$model")
         done
@@ -67,7 +63,11 @@ t5() {
         local systems=()
         for name in "${names[@]}"; do
             systems+=(--system "$name")
-            for seed in ${seeds[$name]}; do systems+=("$out/seed$seed/$name.${text%/*}.de"); done
+            for seed in $CONTROL_SEEDS; do
+                local model=$out/seed$seed/models/$name/model.pt output=$out/seed$seed/$name.${text%/*}.de
+                [[ -s $output ]] || ctx-fairseq translate "$model" "$data/$text.en" --keep-lines $SEARCH -o "$output"
+                systems+=("$output")
+            done
         done
         echo "== $text"
         ctx-fairseq evaluate --source "$data/$text.en" --reference "$data/$text.de" "${systems[@]}" --table all
