@@ -10,7 +10,7 @@ set -euo pipefail
 # The environment may replace any of these.
 : "${T5:=google-t5/t5-small}" "${LLM:=HuggingFaceTB/SmolLM2-135M-Instruct}"
 : "${SEEDS:=1 2}" "${CONTROL_SEEDS:=1}"  # those of SEEDS that get a control, and translate the documents
-: "${ITEMS:=500}" "${OUTSIDE_ITEMS:=500}" "${LLM_ITEMS:=100}"  # of each set
+: "${ITEMS:=500}" "${OUTSIDE_ITEMS:=500}" "${LLM_ITEMS:=20}"  # of each set
 : "${RANK_EVERY:=3}"  # ContraPro is ranked on every third item
 : "${SEARCH:=--beam 1 --precision int8}"
 : "${T5_FLAGS:=}" "${PAPER_FLAGS:=}"  # more flags of `ctx-fairseq run`

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from .comparisons import Comparison
 from .context_use.controls import CONTROLS
+from .significance import ALPHA
 
 
 def amounts(tests: Sequence[Comparison]) -> str:
@@ -39,10 +40,11 @@ def power(test: Comparison) -> str:
     """What a test that found nothing could have found, and what it would take."""
     figure, unit = test.figure, _unit(test)
     found = f"only a gain of about {test.detectable:.1f} {unit}" if test.detectable < 100 else "no gain of any size"
+    corrected = f"That is not significant once {test.tests} tests are corrected for. " * (test.p < ALPHA)
     if test.gain.needs_seeds:
-        return f"With so few runs, this test could have found {found}; more seeds would help more than more text."
+        return f"{corrected}With so few runs, this test could have found {found}; more seeds would help most."
     needed = f"about {test.needed:,} would find one of {test.sought:.1f}"
-    return f"With {figure.count:,} {figure.noun}, this test could have found {found}; {needed}."
+    return f"{corrected}With {figure.count:,} {figure.noun}, this test could have found {found}; {needed}."
 
 
 def listed(names: Sequence[str]) -> str:

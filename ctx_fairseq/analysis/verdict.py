@@ -299,7 +299,7 @@ class _Judge:
                 f"{f'This run of {system.name}' if is_single else system.subject} ranks the right translation first in "
                 f"{runs.mean:.1f}% of the {test.figure.count:,} items of {test.figure.label}, against "
                 f"{runs.mean - test.gain.value:.1f}% for {rival} ({p_text(test.p)}"
-                + ("; not significant)." if not test.is_significant else ").")
+                + ("; not significant after correction)." if not test.is_significant else ").")
             )
             question = f"Does it rank better than {rival} on {test.figure.label}?"
             findings.append(Finding("contrastive", question, test.answer, evidence, {"accuracy": test.gain}))
