@@ -195,11 +195,12 @@ class _Audit:
                 jobs[folder.ranking(name)] = test_set, partial(score_set, self.system, replace(test_set, name=name))
         earlier, self.record.scored = self.record.scored, {}
         for path, (what, measure) in jobs.items():
-            key, digest = path.relative_to(folder.path).as_posix(), ascii((what, self.plan.window)).encode()
+            key = path.relative_to(folder.path).as_posix()
+            digest = hashlib.sha256(ascii((what, self.plan.window)).encode()).hexdigest()
             try:
-                if earlier.get(key) != hashlib.sha256(digest).hexdigest() or not path.exists():
+                if earlier.get(key) != digest or not path.exists():
                     print(f"Scoring for {path}; --no-probabilities skips that.", file=sys.stderr)
                     write_lines(path, [json.dumps(measure().to_json(), separators=(",", ":"))])
-                self.record.scored[key] = hashlib.sha256(digest).hexdigest()
+                self.record.scored[key] = digest
             except InputError as error:
                 logger.warning("%s is left out, and the verdict does not need it: %s", path.name, error)

@@ -82,8 +82,9 @@ class CausalModel:
         """The probability of each window's last target line as the answer. Equal prompts are run once."""
         by_prompt: dict[tuple[int, ...], list[tuple[int, str]]] = defaultdict(list)
         for number, window in enumerate(windows):
-            *context, answer = map(str, window.limited(self.window).target)
-            asked = replace(window.limited(self.window), target=context)
+            seen = window.limited(self.window)
+            *context, answer = map(str, seen.target)
+            asked = replace(seen, target=context)
             by_prompt[tuple(self._prompt(asked, len(self._ids(answer)) + 1))].append((number, answer))
         scores: dict[int, UnitScore] = {}
         for prompt, answers in by_prompt.items():

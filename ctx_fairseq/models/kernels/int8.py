@@ -9,7 +9,7 @@ from torch import Tensor
 
 from . import native
 from .operations import sampled_products, topk
-from .products import Matrix, prepare
+from .products import CompiledMatrix, Matrix, prepare
 
 _RUN = 32  # as in cpp/int8.cpp
 _REFINED = 16
@@ -39,7 +39,7 @@ def rounded(rows: Tensor, limit: int) -> Tensor:
     return (rows / steps).round_().mul_(steps)
 
 
-class Int8Matrix:
+class Int8Matrix(CompiledMatrix):
     """Multiplies with cpp/int8.cpp, which explains the layout and why nothing overflows."""
 
     def __init__(self, weight: Tensor) -> None:
@@ -53,12 +53,6 @@ class Int8Matrix:
         self.lengths = (2**15 - 1) / squares.amax(dim=0).clamp_(min=1).sqrt_() - 3
 
     def multiply(self, x: Tensor, add: Tensor | None = None, out: Tensor | None = None) -> Tensor:
-        shape = x.size(0), self.columns
-        if out is None:
-            out = self.packed.new_empty(shape)
-        if x.size(1) != self.depth or out.shape != shape:
-            raise ValueError(f"{list(x.shape)} times {[self.depth, self.columns]} is not {list(out.shape)}")
-        if add is not None and add is not out:
-            add = add.float().expand(shape)
+        add, out = self._operands(x, add, out)
         native.call("multiply_in_int8", x.float().contiguous(), self.lengths, self.packed, self.scales, add, out)
         return out

@@ -63,7 +63,26 @@ class EmulatedBf16Matrix:
         return _finish(product.bfloat16(), add, product if out is None else out)
 
 
-class PackedMatrix:
+class CompiledMatrix:
+    """A matrix [depth,columns] that is `packed` for a C++ kernel."""
+
+    depth: int
+    columns: int
+    packed: Tensor
+
+    def _operands(self, x: Tensor, add: Tensor | None, out: Tensor | None) -> tuple[Tensor | None, Tensor]:
+        """`add` and `out` in the product's shape, which is checked here before the kernel writes to it."""
+        shape = x.size(0), self.columns
+        if out is None:
+            out = self.packed.new_empty(shape)
+        if x.size(1) != self.depth or out.shape != shape:
+            raise ValueError(f"{list(x.shape)} times {[self.depth, self.columns]} is not {list(out.shape)}")
+        if add is not None and add is not out:
+            add = add.float().expand(shape)
+        return add, out
+
+
+class PackedMatrix(CompiledMatrix):
     """Multiplies with cpp/products.cpp, in fp32 sums. torch would pack the matrix again for each step's few rows."""
 
     def __init__(self, matrix: Tensor, dtype: torch.dtype) -> None:
@@ -75,13 +94,7 @@ class PackedMatrix:
         native.call(f"pack_{_NAMES[dtype]}", *_as_stored(matrix), self.packed)
 
     def multiply(self, x: Tensor, add: Tensor | None = None, out: Tensor | None = None) -> Tensor:
-        shape = x.size(0), self.columns
-        if out is None:
-            out = self.packed.new_empty(shape)
-        if x.size(1) != self.depth or out.shape != shape:
-            raise ValueError(f"{list(x.shape)} times {[self.depth, self.columns]} is not {list(out.shape)}")
-        if add is not None and add is not out:
-            add = add.float().expand(shape)
+        add, out = self._operands(x, add, out)
         native.call(self.kernel, *_as_stored(x), self.packed, add, out)
         return out
 
