@@ -12,18 +12,19 @@ import torch
 from ctx_fairseq.analysis.quality.pronoun_rules import DEFAULT_RULES
 from ctx_fairseq.data import indexed as units
 from ctx_fairseq.data.dataset import WindowDataset
-from ctx_fairseq.data.focus import Focus, PronounWeights
+from ctx_fairseq.data.focus import Focus, pronoun_ids
 from ctx_fairseq.data.folder import DataFolder
-from ctx_fairseq.data.lexicon import TokenIds
 from ctx_fairseq.data.windows import Framing, Window, Windows
 from ctx_fairseq.experiment import marking
 from ctx_fairseq.experiment.dialogues import NOUNS
 from ctx_fairseq.experiment.marking import TrainingText, TrainingWindows
-from ctx_fairseq.models.objective import Objective
+from ctx_fairseq.models.objective import Choice, Objective
 from ctx_fairseq.plugin import criterion
 from ctx_fairseq.plugin.task import ContextTranslationTask
 from ctx_fairseq.systems.translator import Translator, UnitScore
 from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.pipeline import Pipeline
+from ctx_preprocessing.sentence_piece import SentencePiece
 from support.programs import ours, parameters, train, write_lines
 
 
@@ -83,29 +84,32 @@ def test_forms_of_address_are_marked_where_a_title_or_an_earlier_line_shows_them
     assert mark_three_documents(command, pairs)[1] == {"Du lachst.": 3, "Gehen Sie?": 3}
 
 
-def test_a_weight_falls_on_whole_pronouns_however_they_are_split():
-    symbols = ["<s>", "<pad>", "</s>", "<unk>", "e@@", "s", "er@@", "st", "Er", "."]
-    ids = TokenIds(symbols)
-    ours(f"prepare -s de -t en --train {write_pair('Er ist es.')} --bpe-merges 1 --out data")
-    weights = PronounWeights({"er", "es"}, 5, ids, DataFolder("data").lexicon.target_pipeline)
-    window = np.array([8, 6, 7, 4, 5, ids.break_id, 4, 5, 9, 2])  # Er erst es _BREAK_ es . </s>
-    assert weights.of(window).tolist() == [5, 1, 1, 5, 5, 1, 5, 5, 1, 1]
+@pytest.mark.parametrize(
+    "tokenization, symbols",
+    [(Pipeline, ["e@@", "er@@", "Er", "erst", "es", "."]), (SentencePiece, ["▁e", "er", "▁Er", "▁erst", "▁es", "."])],
+)
+def test_only_whole_pronouns_are_chosen_between(tokenization, symbols):
+    assert pronoun_ids({"er", "es"}, symbols, tokenization) == [2, 4]
 
 
-def write_pair(line):
-    for lang in ("de", "en"):
-        write_lines(f"train.{lang}", [line] * 2)
-    return "train"
+def test_the_choice_is_weighted_and_the_writing_of_a_pronoun_is_not():
+    def extra_loss(*probabilities):
+        plain = Objective(torch.arange(2), torch.tensor([1, 0]), torch.ones(2), 0.0)
+        weighted = plain._replace(choice=Choice(torch.tensor([1, 2]), 3))
+        log_probs = torch.tensor([probabilities] * 2).log()
+        return float(weighted.loss(log_probs)[0] - plain.loss(log_probs)[0])
+
+    assert extra_loss(0.6, 0.1, 0.3) == pytest.approx(3 * np.log(4))
+    assert extra_loss(0.2, 0.2, 0.6) == pytest.approx(3 * np.log(4))
 
 
-def test_the_loss_counts_the_marked_pronouns_so_many_times(small, monkeypatch):
+def test_training_weights_the_choice_between_the_marked_pronouns(small, monkeypatch):
     ours(f"focus {small}")
     seen, symbols = [], DataFolder(small).lexicon.target_symbols
     monkeypatch.setattr(criterion, "Objective", lambda *args: seen.append(Objective(*args)) or seen[-1])
     train(small, "model", "--focus 1 --focus-weight 4 --disable-validation", 1)
     pronouns = json.loads(next(Path(small).glob("*.focus.json")).read_text())["pronouns"]
-    expected = [4 if symbols[piece] in pronouns else 1 for piece in seen[0].targets]
-    assert seen[0].weights.tolist() == expected and set(expected) == {1, 4}
+    assert {symbols[word].lower() for word in seen[0].choice.words} == set(pronouns) and seen[0].choice.weight == 3
     with pytest.raises(InputError, match="--focus-weight goes with --focus"):
         train(small, "other", "--focus-weight 4")
 

@@ -90,8 +90,8 @@ class WindowDataset(FairseqDataset):
         }
         if targets:
             batch["target_context"] = torch.tensor([sample["target_context"] for sample in samples])
-            if self.focus and self.focus.weights:
-                batch["target_weights"] = torch.from_numpy(np.concatenate([*map(self.focus.weights.of, targets)]))
+            if self.focus and self.focus.pronouns:
+                batch["pronouns"] = torch.tensor(self.focus.pronouns)
         return batch
 
     @property

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +12,6 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
 from ctx_preprocessing.stored import newest, read_json
 from ctx_preprocessing.tokenization import Tokenization
-
-from .lexicon import EOS, TokenIds, Tokens
 
 
 class Marks(NamedTuple):
@@ -45,24 +42,17 @@ def marks_digest(shards: Sequence[Marks]) -> str:
     return hashlib.sha256(json.dumps([marks.units.tolist() for marks in shards]).encode()).hexdigest()
 
 
-class PronounWeights(NamedTuple):
-    """Gives the pieces of the ``pronouns`` more ``weight`` in the loss, wherever they stand in a target window."""
+def pronoun_ids(pronouns: Collection[str], symbols: Sequence[str], tokenization: Tokenization) -> list[int]:
+    """The ids of the pieces that are one of the ``pronouns``, with or without a capital.
 
-    pronouns: Collection[str]
-    weight: float
-    token_ids: TokenIds
-    tokenization: Tokenization
-
-    def of(self, ids: np.ndarray) -> np.ndarray:
-        """The weight of each of a window's target ``ids``."""
-        weights = np.ones(len(ids), dtype=np.float32)
-        ends = np.flatnonzero((ids == EOS) | (ids >= self.token_ids.break_id)).tolist()
-        for start, end in zip([0, *(end + 1 for end in ends)], ends, strict=False):  # one unit at a time
-            words = self.tokenization.words(self.token_ids.pieces(Tokens(ids[start:end], {})))
-            for (first, word), (after, _) in pairwise([*words, (end - start, "")]):
-                if word.lower() in self.pronouns:
-                    weights[start + first : start + after] = self.weight
-        return weights
+    A piece that can be only a word's start or end, such as ``er@@``, is left out: twice in a row it is not two words.
+    """
+    ids = []
+    for number, symbol in enumerate(symbols):
+        words = tokenization.words([symbol, symbol])
+        if len(words) == 2 and words[0][1].lower() in pronouns:
+            ids.append(number)
+    return ids
 
 
 class Focus(NamedTuple):
@@ -71,7 +61,7 @@ class Focus(NamedTuple):
     marked: np.ndarray
     share: float
     seed: int
-    weights: PronounWeights | None = None
+    pronouns: Sequence[int] = ()  # the ids between which --focus-weight weights the choice
 
     def draw(self, units: int, epoch: int) -> tuple[np.ndarray, np.ndarray]:
         """The epoch's units, as many as the corpus has, and each one's round. The seed and the epoch decide both.

@@ -30,7 +30,7 @@ RECIPES = {
     "following": Recipe("2+2-following", "2+2", "--following 1"),
     "speakers": Recipe("2+2-speakers", "2+2", "--speaker-tags"),
     "pretrained": Recipe("2+2", "2+2", "", _PRETRAINED),
-    "focus": Recipe("3+3", "3+3", "", _FOCUS, "--focus-weight 6 --dropout 0"),
+    "focus": Recipe("3+3", "3+3", "", _FOCUS, "--focus-weight 12 --dropout 0"),
 }
 PROFILES = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 _Count = Annotated[int, msgspec.Meta(gt=0)]

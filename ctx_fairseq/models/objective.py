@@ -17,11 +17,26 @@ from .kernels.products import prepare
 CPU_CHUNK, GPU_CHUNK = 288, 4096
 
 
+class Choice(NamedTuple):
+    """An extra loss on the tokens that are one of some ``words``: -log p(the right word | it is one of them).
+
+    Counting such tokens' ordinary loss several times would also teach a model to write them where none belongs.
+    """
+
+    words: Tensor  # [S] their ids
+    weight: float
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """From the logits [N,S] that the N ``targets`` give to the words."""
+        return -self.weight * logits.float().log_softmax(dim=1)[targets[:, None] == self.words].sum()
+
+
 class Objective(NamedTuple):
     positions: Tensor  # [N] where the real tokens are in the flattened [B,T] target
     targets: Tensor  # [N]
     weights: Tensor  # [N]
     smoothing: float  # the probability that is spread evenly over the wrong words, as in fairseq
+    choice: Choice | None = None
 
     def select(self, padded: Tensor) -> Tensor:
         """[B,T,...] to [N,...]."""
@@ -34,14 +49,20 @@ class Objective(NamedTuple):
         if self.smoothing:
             wrong = -log_probs.sum(dim=1) - nll
             losses = (1 - self.smoothing) * nll + self.smoothing / (log_probs.size(1) - 1) * wrong
-        return (self.weights * losses).sum(), nll.detach()
+        loss = (self.weights * losses).sum()
+        if self.choice:
+            loss = loss + self.choice.loss(log_probs[:, self.choice.words], self.targets)
+        return loss, nll.detach()
 
 
 def output_loss(
     features: Tensor, weight: Tensor, bias: Tensor, objective: Objective, dtype: torch.dtype
 ) -> tuple[Tensor, Tensor]:
     """`objective.loss` of the logits features [N,E] @ weight.T + bias."""
-    return _OutputLoss.apply(features.float(), weight, bias, objective, dtype, torch.is_grad_enabled())
+    loss, nll = _OutputLoss.apply(features.float(), weight, bias, objective, dtype, torch.is_grad_enabled())
+    if choice := objective.choice:
+        loss = loss + choice.loss(features @ weight[choice.words].T + bias[choice.words], objective.targets)
+    return loss, nll
 
 
 class _OutputLoss(torch.autograd.Function):

@@ -77,7 +77,7 @@ def check_task_flags(cfg: Any, root: Any) -> None:
         if cfg.precision != "auto" and option(root, "common", name):
             raise InputError(f"--precision {cfg.precision} conflicts with --{name}")
     require(cfg, "focus", 0 <= cfg.focus <= 1, "between 0 and 1")
-    require(cfg, "focus_weight", 0 < cfg.focus_weight < float("inf"), "above 0")
+    require(cfg, "focus_weight", 1 <= cfg.focus_weight < float("inf"), "1 or more")
     if cfg.focus_weight != 1 and not cfg.focus:
         raise InputError("--focus-weight goes with --focus")
     require(cfg, "coword_dropout", 0 <= cfg.coword_dropout < 1, "at least 0 and below 1")

@@ -43,9 +43,7 @@ class ContextTranslationConfig(_KindFlags, TranslationConfig):
     overwrite: bool = flag(False, "let those two flags replace a file that fairseq-generate did not write")
     speakers: Optional[str] = flag(None, "for fairseq-interactive: a file with the speaker of each input line")
     focus: float = flag(0.0, "share of each epoch's windows that is drawn from the units that ctx-fairseq focus marked")
-    focus_weight: float = flag(
-        1.0, "with --focus and marks from rules: the loss of their pronouns counts so many times"
-    )
+    focus_weight: float = flag(1.0, "with --focus: the choice between the marked pronouns counts so many times")
 
 
 SCORING = ("length_alpha", "coverage_penalty", "overattention_penalty", "coverage_scope")

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ctx_fairseq.compat.flags import flag, require
 from ctx_fairseq.models.contract import contract_of
-from ctx_fairseq.models.objective import Objective
+from ctx_fairseq.models.objective import Choice, Objective
 
 
 @dataclass
@@ -51,9 +51,8 @@ class ContextCrossEntropy(FairseqCriterion):
             current = real.cumsum(dim=1) > sample["target_context"][:, None]
         current = current.flatten()[positions]
         weights = torch.where(current, 1.0, self.context_discount)
-        if "target_weights" in sample:  # from --focus-weight, for each real token
-            weights = weights * sample["target_weights"]
-        objective = Objective(positions, target.flatten()[positions], weights, self.label_smoothing)
+        choice = Choice(sample["pronouns"], self.task.cfg.focus_weight - 1) if "pronouns" in sample else None
+        objective = Objective(positions, target.flatten()[positions], weights, self.label_smoothing, choice)
         loss, nll = contract_of(model).loss(model, sample["net_input"], objective)
 
         sample_size = len(target) if self.sentence_avg else sample["ntokens"]

@@ -21,7 +21,7 @@ from ctx_fairseq.compat import activate
 from ctx_fairseq.data.batches import Collation, drop_current_words
 from ctx_fairseq.data.checkpoints import save_checkpoint
 from ctx_fairseq.data.dataset import FairseqDictionary, WindowDataset
-from ctx_fairseq.data.focus import Focus, Marks, PronounWeights, marks_digest, read_marks
+from ctx_fairseq.data.focus import Focus, Marks, marks_digest, pronoun_ids, read_marks
 from ctx_fairseq.data.folder import DataFolder
 from ctx_fairseq.data.identity import Identity, require_same_symbols
 from ctx_fairseq.data.lexicon import Lexicon
@@ -156,7 +156,7 @@ class ContextTranslationTask(TranslationTask):
             self._identity = replace(self.identity, sentences=self.bpe.source.most_sentences(units.source))
         if self.cfg.focus and seed is not None:
             marks = self._read_marks(path)
-            focus = Focus(marks.units, self.cfg.focus, seed, self._pronoun_weights(marks))
+            focus = Focus(marks.units, self.cfg.focus, seed, self._weighted_pronouns(marks))
         self.datasets[split] = WindowDataset(
             name,
             Windows(self.framing, units.source, units.target, units.doc_starts, speakers=units.speakers),
@@ -167,14 +167,14 @@ class ContextTranslationTask(TranslationTask):
         )
         logger.info("%s %s: %d units in %d documents", path, split, len(units.source), len(units.doc_starts))
 
-    def _pronoun_weights(self, marks: Marks) -> PronounWeights | None:
-        tokenization = self.lexicon.target_pipeline
+    def _weighted_pronouns(self, marks: Marks) -> list[int]:
         if self.cfg.focus_weight == 1:
-            return None
-        if not (marks.pronouns and tokenization):
-            logger.warning("--focus-weight has no effect: these marks name no pronouns, as those made by rules do")
-            return None
-        return PronounWeights(set(marks.pronouns), self.cfg.focus_weight, self.framing.target, tokenization)
+            return []
+        tokenization = self.lexicon.target_pipeline
+        ids = pronoun_ids(marks.pronouns, self.lexicon.target_symbols, tokenization) if tokenization else []
+        if len(ids) < 2:
+            logger.warning("--focus-weight has no effect: it needs marks from rules, whose pronouns are single pieces")
+        return ids
 
     def _read_marks(self, path: str) -> Marks:
         folder, split = DataFolder(path, self.lexicon.source_lang, self.lexicon.target_lang), self.cfg.train_subset

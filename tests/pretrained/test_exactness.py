@@ -5,7 +5,7 @@ import torch
 
 from ctx_fairseq import Translator
 from ctx_fairseq.data.lexicon import PAD
-from ctx_fairseq.models.objective import Objective
+from ctx_fairseq.models.objective import Choice, Objective
 from ctx_fairseq.models.pretrained.layers import QuickDropout
 from ctx_fairseq.plugin.export_pretrained import export_pretrained
 from ctx_fairseq.search.hypothesis import Request
@@ -103,7 +103,8 @@ def test_prefixes_of_uneven_lengths_are_read_at_once(model):
 def test_the_fast_loss_has_the_gradients_of_the_plain_forward(model):
     source, previous = batch()
     positions = previous.ne(PAD).flatten().nonzero()[:, 0]
-    objective = Objective(positions, 30 + positions, torch.linspace(0.5, 1, len(positions)), 0.1)
+    choice = Choice(30 + positions[1::2], 2)
+    objective = Objective(positions, 30 + positions, torch.linspace(0.5, 1, len(positions)), 0.1, choice)
     trained, results = [p for p in model.parameters() if p.requires_grad], []
     for model.arithmetic.plain in (False, True):
         loss, _ = model(source, None, previous, objective=objective)
