@@ -37,6 +37,7 @@ _TERMS: dict[tuple[str, ...], str] = {
     ("lost",): "Occurrences that this system gets wrong and the baseline right.",
     ("p chi-square",): "The paper's test, which treats the two systems' results as unrelated.",
     ("p McNemar",): "The test of gained against lost. It is the sharper one, since both systems get the same lines.",
+    ("could find",): "The smallest true gain, in percentage points, that so many cases would show four times in five.",
     ("units",): "A unit is one line of the test set. A model's window is the current unit with its context units.",
     ("on context %",): "External attention as a percentage of external plus internal, over all output words.",
     ("external",): "The attention (0 to 1) that an output word gives to source words of other units than its own.",

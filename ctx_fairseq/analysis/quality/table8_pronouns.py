@@ -1,7 +1,7 @@
 """Table 8: how often each system translates an ambiguous pronoun as the reference does, by class."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ class Judgement:
 
 @dataclass(frozen=True)
 class PairedTest:
-    """A system against the first, in one class. All but ``runs_p`` compare the first run of each."""
+    """A system against the first, in one class. The counts and their tests compare the first run of each."""
 
     only_baseline: int
     only_system: int
@@ -43,6 +43,8 @@ class PairedTest:
     chi_square_p: float
     mcnemar_p: float
     runs_p: float | None = None  # over all runs, where either system has several
+    interval: tuple[float, float] | None = None  # of the difference in accuracy, at 95%
+    detectable: float | None = None  # the smallest true difference that this class would show four times in five
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class PronounResults:
     judgements: list[Judgement]
     classes: list[ClassResult]  # the last is all classes together
     has_runs: bool  # whether any system has several
-    runs: dict[str, Runs]  # with a row for each occurrence that has a class
+    runs: dict[str, Runs]  # of all classes together
 
     @property
     def unclassified(self) -> int:
@@ -96,7 +98,23 @@ class Pronouns(Measure):
     def compute(self) -> list[PronounResults]:
         if self.corpus.sources is None or self.corpus.references is None:
             return []
-        return [judge_pronouns(self.corpus, self.systems, rules, self.samples) for rules in self.inputs.rules]
+        return list(map(self._judge, self.inputs.rules))
+
+    def _judge(self, rules: PronounRules) -> PronounResults:
+        judgements, verdicts = _judgements(self.corpus, self.systems, rules)
+        has_runs = any(system.reruns for system in self.systems)
+        classes, runs = [], {}
+        for label, members in [*((label, [label]) for label in rules.classes), (ALL, rules.classes)]:
+            chosen = [i for i, judgement in enumerate(judgements) if judgement.label in members]
+            outcomes = {name: right[chosen] for name, right in verdicts.items()}
+            runs = {
+                name: Runs(np.stack([right.T, np.ones_like(right.T)], 2).astype(int), samples=self.samples)
+                for name, right in outcomes.items()
+            }
+            if chosen:
+                runs = self.by_document(runs, [judgements[i].unit for i in chosen])
+            classes.append(_class_result(label, outcomes, runs, has_runs))
+        return PronounResults(rules.name, list(verdicts), judgements, classes, has_runs, runs)
 
     def table(self) -> list[Table]:
         found = [results for results in self.result if results.judgements]
@@ -106,9 +124,9 @@ class Pronouns(Measure):
     def figures(self) -> list[Figure]:
         figures = []
         for found in self.result:
-            if len(units := [judgement.unit for judgement in found.judgements if judgement.label]) >= _FEWEST:
-                name, runs, lines = found.pronoun, self.by_document(found.runs, units), {"rules": found.pronoun}
-                figures.append(Figure(name, f'the pronoun "{name}"', "discourse", runs, len(units), "cases", lines))
+            if (cases := found.classes[-1].occurrences) >= _FEWEST:
+                name, lines = found.pronoun, {"rules": found.pronoun}
+                figures.append(Figure(name, f'the pronoun "{name}"', "discourse", found.runs, cases, "cases", lines))
         return figures
 
     def to_json(self) -> dict[str, Any]:
@@ -116,9 +134,10 @@ class Pronouns(Measure):
         return {"pronouns": sets[0] if sets else None, "pronoun_sets": sets}
 
 
-def judge_pronouns(
-    corpus: EvaluationSet, systems: Sequence[System], rules: PronounRules, samples: int
-) -> PronounResults:
+def _judgements(
+    corpus: EvaluationSet, systems: Sequence[System], rules: PronounRules
+) -> tuple[list[Judgement], dict[str, np.ndarray]]:
+    """Every occurrence in the source, and for each system where it is right: [occurrences, runs]."""
     judgements: list[Judgement] = []
     verdicts: dict[str, list[tuple[bool | None, ...]]] = {system.name: [] for system in systems}  # [occurrence][run]
     for unit, (source, reference) in enumerate(
@@ -131,18 +150,10 @@ def judge_pronouns(
             for occurrence in occurrences:
                 right = {name: rows[len(judgements)][0] for name, rows in verdicts.items()}
                 judgements.append(Judgement(unit, corpus.line_numbers[unit], occurrence.span, occurrence.label, right))
-    has_runs = any(system.reruns for system in systems)
-    classes, runs = [], {}
-    for label, members in [*((label, [label]) for label in rules.classes), (ALL, rules.classes)]:
-        chosen = [i for i, judgement in enumerate(judgements) if judgement.label in members]
-        outcomes = {s.name: np.array(verdicts[s.name], bool).reshape(-1, len(s.runs))[chosen] for s in systems}
-        counts = {name: np.stack([right.T, np.ones_like(right.T)], 2).astype(int) for name, right in outcomes.items()}
-        runs = {name: Runs(rows, samples=samples) for name, rows in counts.items()}
-        classes.append(_class_result(label, outcomes, runs, bool(samples and has_runs)))
-    return PronounResults(rules.name, list(verdicts), judgements, classes, has_runs, runs)
+    return judgements, {s.name: np.array(verdicts[s.name], bool).reshape(-1, len(s.runs)) for s in systems}
 
 
-def _class_result(label: str, outcomes: dict[str, np.ndarray], runs: dict[str, Runs], by_runs: bool) -> ClassResult:
+def _class_result(label: str, outcomes: dict[str, np.ndarray], runs: dict[str, Runs], has_runs: bool) -> ClassResult:
     """``outcomes`` says where each system is right: [occurrences, runs]."""
     baseline, *others = outcomes
     total = len(outcomes[baseline])
@@ -151,8 +162,11 @@ def _class_result(label: str, outcomes: dict[str, np.ndarray], runs: dict[str, R
         before, after = outcomes[baseline][:, 0], outcomes[name][:, 0]
         lost, gained = int((before & ~after).sum()), int((after & ~before).sum())
         statistic, p = chi_square(int(before.sum()), int(after.sum()), total)
-        runs_p = difference(runs[name], runs[baseline]).p if by_runs and total else None
-        tests[name] = PairedTest(lost, gained, statistic, p, mcnemar(lost, gained), runs_p)
+        tests[name] = PairedTest(lost, gained, statistic, p, mcnemar(lost, gained))
+        if total and runs[name].samples:
+            gain = difference(runs[name], runs[baseline])
+            runs_p, interval = gain.p if has_runs else None, (gain.low, gain.high)
+            tests[name] = replace(tests[name], runs_p=runs_p, interval=interval, detectable=gain.detectable(1))
     accuracy = {name: scored.mean if total else None for name, scored in runs.items()}
     return ClassResult(label, total, accuracy, tests, {name: scored.sd for name, scored in runs.items()})
 
@@ -169,7 +183,8 @@ def pronoun_tables(results: PronounResults, *more: PronounResults) -> list[Table
         statistics = [("difference", "+.1f"), ("sd", ".1f"), ("p", P_VALUE)]
         table.notes.append("Means over the runs. The examples are those of each system's first run.")
     title = f"Tests of the translations of {', '.join(r.pronoun for r in sets)}, against {names[0]}"
-    tests = Table(("8-tests",), title, [*keys, ("system", ""), *statistics], [])
+    power = [("95% from", "+.1f"), ("to", "+.1f"), ("could find", ".1f")]
+    tests = Table(("8-tests",), title, [*keys, ("system", ""), *statistics, *power], [])
     for found in sets:
         for result in found.classes:
             key: list[Cell] = [found.pronoun, result.label] if more else [result.label]
@@ -182,9 +197,10 @@ def pronoun_tables(results: PronounResults, *more: PronounResults) -> list[Table
                 *cells, p = _test_cells(result, name, results.has_runs)
                 if p is not None and p < ALPHA:
                     table.significant.add((row, first + names.index(name)))
-                    tests.significant.add((len(tests.rows), len(tests.columns) - 1))
+                    tests.significant.add((len(tests.rows), len(tests.columns) - len(power) - 1))
                 tests.examples[len(tests.rows)] = {**examples, "differ": "pronoun", "system": name}
-                tests.rows.append([*key, name, *cells, p])
+                test = result.tests[name]
+                tests.rows.append([*key, name, *cells, p, *(test.interval or (None, None)), test.detectable])
         about = f"{found.pronoun}: " * bool(more)
         table.notes.append(
             f"{about}{len(found.judgements):,} occurrences on {found.lines:,} lines; "
@@ -194,6 +210,8 @@ def pronoun_tables(results: PronounResults, *more: PronounResults) -> list[Table
             shown = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else ".")
             who = "first runs" if results.has_runs else "systems"
             tests.notes.append(f"{about}The {who} differ on {len(lines):,} lines: {shown}")
+    note = "The interval is that of the difference, in points. Could find: the gain that it would show with 80% power."
+    tests.notes.insert(0, note)
     if results.has_runs:
         tests.notes.insert(0, "p counts the variance between runs and between occurrences; sd is between runs.")
     return [table, tests] if tests.rows else [table]

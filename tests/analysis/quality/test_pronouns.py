@@ -71,6 +71,23 @@ def test_table_8(command, corpus_flags):
     assert "2,plural,a,wrong,Do you see her?" in command(f"{line} --table 8-lines --format csv")
 
 
+@pytest.mark.parametrize("between, half", [([], 7.84), ([""], 15.68)])
+def test_each_class_has_an_interval_which_takes_documents_as_items(command, between, half):
+    def documents(name, lines):
+        return write(name, *(line for one in lines for line in [*[one] * 4, *between]))
+
+    documents("src", ["Ich sehe sie."] * 25)
+    documents("ref", ["I see them."] * 25)
+    documents("a", ["I see her."] * 25)
+    documents("b", ["I see them."] * 5 + ["I see her."] * 20)
+    classes = command("evaluate --source src --reference ref a b --json")["pronouns"]["classes"]
+    test = next(entry for entry in classes if entry["label"] == PLURAL)["tests"]["b"]
+    # Wald's interval for a gain on a fifth of 100 lines, or of 25 documents, is narrower: ours allows for few items.
+    low, high = test["interval"]
+    assert (low + high) / 2 == approx(20) and half < high - 20 < 1.4 * half
+    assert test["detectable"] == approx((high - 20) * (1.96 + 0.8416) / 1.96, rel=1e-3)
+
+
 def test_rules_for_another_pronoun(command):
     rules = {
         "name": "er",
