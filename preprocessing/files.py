@@ -77,12 +77,17 @@ def is_stream(path: StrPath) -> bool:
     return not path.is_file() or str(path.parent) in ("/dev", "/dev/fd", "/proc/self/fd")
 
 
-def _record_path(command: str, real: str, contents: StrPath) -> Path:
-    digest = hashlib.sha256(os.fsencode(f"{command}\0{real}\0"))
-    with open(contents, "rb") as stream:
+def file_digest(path: StrPath, prefix: bytes = b"") -> str:
+    """The SHA-256 of ``prefix`` and the file's contents, which need not fit in memory."""
+    digest = hashlib.sha256(prefix)
+    with open(path, "rb") as stream:
         while block := stream.read(1 << 20):
             digest.update(block)
-    return user_cache_path("ctx_fairseq") / "outputs" / digest.hexdigest()
+    return digest.hexdigest()
+
+
+def _record_path(command: str, real: str, contents: StrPath) -> Path:
+    return user_cache_path("ctx_fairseq") / "outputs" / file_digest(contents, os.fsencode(f"{command}\0{real}\0"))
 
 
 def decode_lines(

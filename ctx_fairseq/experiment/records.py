@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ctx_preprocessing.errors import InputError
-from ctx_preprocessing.files import write_text
+from ctx_preprocessing.files import file_digest, write_text
 from ctx_preprocessing.stored import newest, read_json
 
 # Flags of fairseq-train that change how a run is logged, saved or fed, but not what the model learns.
@@ -121,14 +121,10 @@ def digest(path: Path) -> str:
     if path.is_dir():
         parts = [digest(file) for file in sorted(path.iterdir()) if file.is_file()]
         return hashlib.sha256("".join(parts).encode()).hexdigest()
-    return _file_digest(path.resolve(), path.stat().st_ino, path.stat().st_ctime_ns) if path.exists() else ""
+    return _cached_digest(path.resolve(), path.stat().st_ino, path.stat().st_ctime_ns) if path.exists() else ""
 
 
 @functools.cache
-def _file_digest(path: Path, inode: int, changed_at: int) -> str:
+def _cached_digest(path: Path, inode: int, changed_at: int) -> str:
     """The last two arguments only keep the cache apart, so that a large corpus is read once for a whole report."""
-    total = hashlib.sha256()
-    with open(path, "rb") as stream:
-        while block := stream.read(1 << 20):
-            total.update(block)
-    return total.hexdigest()
+    return file_digest(path)

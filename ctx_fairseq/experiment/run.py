@@ -86,6 +86,9 @@ class Run:
         """Find a typo now, and not after hours of training."""
         parse("train", self.learning)
         check_search([word for word in self.search if not (self.experiment.model and word == "--plain")])
+        arch = self.flags.get("--arch", "")
+        if parse_flags(self.search).get("--precision") == "int8" and not (self.plugin or arch.startswith("ctx_")):
+            raise InputError(f"--search: --precision int8 is for ctx_lstm and pretrained models, and {arch} is neither")
         others = parse_flags(self.search).keys() - {*_SHARED, "--max-tokens", "--batch-size", "--plain"}
         if self.experiment.model and others:
             raise InputError(f"--search {min(others)}: ctx-fairseq translate, which runs this model, has no such flag")

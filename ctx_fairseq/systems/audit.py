@@ -26,7 +26,6 @@ from ctx_fairseq.analysis.context_use.cxmi import cxmi
 from ctx_fairseq.analysis.discourse import address
 from ctx_fairseq.analysis.discourse.judging import NEEDS_TARGET_CONTEXT, Judge
 from ctx_fairseq.analysis.evaluation import Evaluation
-from ctx_fairseq.analysis.inputs.corpus import base_language
 from ctx_fairseq.analysis.inputs.set_outputs import antecedents_path
 from ctx_fairseq.analysis.quality.pronoun_rules import rules_for
 from ctx_fairseq.data.windows import Window
@@ -34,6 +33,7 @@ from ctx_fairseq.reporting.page import report
 from ctx_preprocessing.documents import Text
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
+from ctx_preprocessing.languages import base_language
 
 from .audit_inputs import AuditInputs
 from .evaluate import SetFiles, evaluate

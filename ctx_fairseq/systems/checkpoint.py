@@ -1,17 +1,16 @@
 """A checkpoint, or an imported encoder-decoder, as a system."""
 
-import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ctx_fairseq.data.checkpoints import checkpoint_paths
 from ctx_fairseq.data.text_windows import TextWindow
 from ctx_fairseq.search import writers
 from ctx_preprocessing.documents import Documents
+from ctx_preprocessing.files import file_digest
 
 from .translator import Translator
 
@@ -25,7 +24,7 @@ class Checkpoint:
         model = self.model = Translator.load(path, **options)
         self.plain, self.window, self.score, self.tokenizer = plain, model.window, model.score, model.tokenizer
         self.source_lang, self.target_lang = model.source_lang, model.target_lang
-        weights = [hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in checkpoint_paths(path)]
+        weights = list(map(file_digest, checkpoint_paths(path)))
         search = {**asdict(model.searcher.settings), "plain": plain, "precision": options.get("precision", "auto")}
         self.identity = {"checkpoint": weights, "search": search}
 

@@ -16,6 +16,7 @@ from ctx_fairseq.analysis.audit.system import OutOfStepError, request_of
 from ctx_fairseq.data.text_windows import TextWindow
 from ctx_fairseq.data.windows import Window
 from ctx_preprocessing.errors import InputError
+from ctx_preprocessing.files import file_digest
 
 TIMEOUT = 60.0
 _MOST_LINES, _MOST_BYTES = 100, 100_000  # in one answer, and in one of its lines
@@ -32,7 +33,9 @@ class Command:
         if not self.words:
             raise InputError("cmd: needs a command after it, as in 'cmd:python translate.py'")
         self.source_lang, self.target_lang, self.window, self.timeout = source_lang, target_lang, window, timeout
-        self.identity = {"command": self.words}
+        # An edited script is another system. A file later in the line may be one that the program writes, as a log is.
+        scripts = [file_digest(word) for word in self.words[:2] if os.path.isfile(word) and os.access(word, os.R_OK)]
+        self.identity = {"command": self.words, "script": scripts}
         self._process: subprocess.Popen[bytes] | None = None
         self._answers, self._pause = 0, 0.0  # the seconds to wait for a stray line before the next request
 

@@ -61,14 +61,16 @@ class Endpoint:
         try:
             reply = self._client.chat.completions.create(model=self.model, messages=messages, extra_body=self._fields)
             choice = reply.choices[0]
-            text = (choice.message.content or "") + ""
+            content: Any = choice.message.content or ""
+            parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+            text = "".join(part["text"] for part in parts if part["type"] == "text")  # others hold its reasoning
             return {"length": text.rpartition("\n")[0], "content_filter": ""}.get(choice.finish_reason, text)
         except openai.APIError as error:
             if error.code in ("content_filter", "content_policy_violation", "invalid_prompt"):
                 return ""
             advice = _ADVICE.get(getattr(error, "status_code", 0), "")
             problem = " ".join(self._without_key(error.message).split())[:300] + advice
-        except (AttributeError, IndexError, TypeError, ValueError):
+        except (AttributeError, LookupError, TypeError, ValueError):
             problem = "the reply is no chat completion; most addresses end in /v1"
         raise InputError(
             f"{self._host}: {problem.rstrip('.')}. The answers so far are kept, and the same audit goes on from there"

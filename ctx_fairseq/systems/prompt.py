@@ -6,11 +6,11 @@ from dataclasses import replace
 from babel import Locale
 
 from ctx_fairseq.analysis.audit.system import request_of
-from ctx_fairseq.analysis.inputs.corpus import base_language
 from ctx_fairseq.data.text_windows import TextWindow
 from ctx_fairseq.data.windows import Window
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath, read_lines
+from ctx_preprocessing.languages import base_language
 
 DEFAULT = """\
 As context, the text so far:

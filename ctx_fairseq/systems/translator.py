@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from fairseq import checkpoint_utils
 
-from ctx_fairseq.analysis.inputs.corpus import base_language
 from ctx_fairseq.data.checkpoints import checkpoint_paths, is_hugging_face
 from ctx_fairseq.data.lexicon import Tokens
 from ctx_fairseq.data.text_windows import TextWindow
@@ -29,6 +28,7 @@ from ctx_fairseq.search.writers import Summary
 from ctx_preprocessing.documents import Documents, Text, speaker_numbers
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
+from ctx_preprocessing.languages import base_language
 from ctx_preprocessing.subtitles import refuse_subtitles
 
 from .cache import cached_checkpoint

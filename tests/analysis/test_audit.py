@@ -124,6 +124,21 @@ def test_a_folder_never_mixes_systems_or_loses_files(run):
         audit(Toy("uses"), ".", sets=["toy.jsonl"], **EN_DE)
 
 
+def test_an_edited_script_does_not_get_its_old_answers():
+    script, sets = Path(shutil.copy(TOY, "mine.py")), [write_set("toy.jsonl", toy_items(3))]
+    system = f"cmd:'{sys.executable}' mine.py uses sent.jsonl"
+    for _ in range(2):  # the second time sent.jsonl, which the script writes, has come to exist
+        audit(system, "out", sets=sets, **EN_DE)
+    script.write_text(script.read_text().replace("ist Nummer", "hat Nummer"))
+    with pytest.raises(InputError, match="it differs in script"):
+        audit(system, "out", sets=sets, **EN_DE)
+
+
+def test_a_system_without_context_is_audited_without_a_warning(caplog):
+    audit(toy := Toy("uses"), "out", sets=[write_set("toy.jsonl", toy_items(3))], context="1+1", **EN_DE)
+    assert len(toy.asked) == 3 and not caplog.text
+
+
 def test_too_few_items_say_how_many_are_needed():
     verdict = audit(Toy("uses"), "out", sets=[write_set("toy.jsonl", toy_items(60))], limit=6, **EN_DE).to_json()[
         "verdict"
@@ -231,7 +246,7 @@ def server(monkeypatch):
             with lock:
                 status = 429 if not hasattr(http, "was_busy") else 401 if len(http.answered) >= http.quota else 200
                 http.was_busy = http.answered.extend([prompt] * (status == 200))
-            reply = {"choices": [{"message": {"content": "Es ist da."}, "finish_reason": "stop"}]}
+            reply = {"choices": [{"message": {"content": http.content}, "finish_reason": "stop"}]}
             error = {"error": {"message": f"bad key {self.headers['Authorization']}"}}
             self.send_response(status)
             for header in (("Content-Type", "application/json"), ("retry-after-ms", "1")):
@@ -244,6 +259,7 @@ def server(monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
         lock, http.answered, http.quota = threading.Lock(), [], 20
+        http.content = "Es ist da."
         threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
         yield http
         http.shutdown()
@@ -258,6 +274,12 @@ def test_an_endpoint_is_retried_resumed_and_its_key_never_shown(server, command)
     assert command(f"{line} --json")["verdict"]["uses_context"] == "no"
     assert len(set(server.answered)) == len(server.answered) == 80 and "English text into German" in server.answered[0]
     assert not any("secret" in path.read_text() for path in Path("out").rglob("*.*"))
+
+
+def test_a_reply_in_parts_gives_its_text_without_the_reasoning(server):
+    server.content = [{"type": "thinking", "thinking": "Hm."}, *({"type": "text", "text": t} for t in ("Es ", "ist."))]
+    system = load_system("openai:toy", "en", "de", base_url=f"http://127.0.0.1:{server.server_port}/v1")
+    assert system.translate([TextWindow(["It is."], [])]) == ["Es ist."]
 
 
 def test_no_address_is_ever_guessed(server, monkeypatch):

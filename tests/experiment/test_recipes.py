@@ -208,6 +208,12 @@ def test_a_wrong_flag_is_named_before_any_work(corpus, command, flags):
     assert not Path("runs").exists()
 
 
+def test_int8_for_a_stock_model_is_refused_before_training(corpus, command):
+    write_lines("stock.toml", ['updates = 1\nunits = 2\nsavepoints = 1\ntraining = "--arch lstm"\nsearch = ""'])
+    error = command(f"run baseline {corpus} --profile stock.toml --search=--precision=int8", fails=True)
+    assert "lstm is neither" in error and not Path("runs").exists()
+
+
 def test_the_demo_never_replaces_a_corpus(command):
     command("demo dialogues --corpus-only --case speaker")
     assert len(lines_of("dialogues/test.speakers")) == len(lines_of("dialogues/test.de"))

@@ -11,13 +11,14 @@ from dataclasses import asdict, dataclass, fields, replace
 from statistics import fmean
 from typing import Any
 
-from ctx_fairseq.analysis.inputs.corpus import Languages, base_language, find_languages
+from ctx_fairseq.analysis.inputs.corpus import Languages, find_languages
 from ctx_fairseq.analysis.inputs.systems import system_names
 from ctx_fairseq.analysis.inputs.words import proportion
 from ctx_fairseq.analysis.tabular import Table, to_html
 from ctx_fairseq.data.dump import Record, read_dump
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
+from ctx_preprocessing.languages import base_language
 
 from .statistics import AttentionStatistics, WordStatistics, attention_statistics, totals_table
 

@@ -72,7 +72,8 @@ class Plan:
         self, text: Documents, references: Sequence[str], rows: Sequence[int]
     ) -> tuple[dict[str, list[int]], dict[int, int]]:
         """The requests for these rows, and by row, all those with true context, which the others build on."""
-        around = {condition: surroundings(text, self.window, condition, self.seed) for condition in CONDITIONS}
+        has_context = self.window.has_context  # if not, the conditions are alike, and there is nothing to shuffle
+        around = {one: surroundings(text, self.window, one if has_context else "true", self.seed) for one in CONDITIONS}
         reach = 0 if self.target_context == "none" else self.window.target - 1
 
         def translated_before(condition: str, row: int) -> range:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ctx_fairseq.analysis.inputs.corpus import base_language
 from ctx_preprocessing.files import StrPath
+from ctx_preprocessing.languages import base_language
 
 from .consistency import Consistency, Fault, built_in, compile_pattern, evasion, read_rules
 

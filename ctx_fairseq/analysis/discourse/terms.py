@@ -15,7 +15,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ctx_fairseq.analysis.inputs.corpus import UNSPACED, base_language
+from ctx_fairseq.analysis.inputs.corpus import UNSPACED
+from ctx_preprocessing.languages import base_language
 
 from .consistency import Consistency, Fault, built_in, is_copy, read_rules
 

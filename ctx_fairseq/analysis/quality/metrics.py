@@ -7,8 +7,8 @@ from functools import cache, cached_property
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
-from ctx_fairseq.analysis.inputs.corpus import base_language
 from ctx_fairseq.analysis.significance import SEED
+from ctx_preprocessing.languages import base_language
 
 from .ngrams import Symbols, matches
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ctx_fairseq.analysis.inputs.corpus import base_language
 from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import StrPath
+from ctx_preprocessing.languages import base_language
 from ctx_preprocessing.stored import check_version, load_json
 
 DEFAULT_RULES = Path(__file__).with_name("rules") / "de-en-sie.json"
