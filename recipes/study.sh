@@ -2,18 +2,17 @@
 # The figures of docs/results.md, which also says what DATA holds. Run it again to resume.
 # usage: study.sh DATA WORK [PART...]
 #   t5       t5-small tuned by the recipe `focus`, against its control, English to German
-#   paper    the paper's four LSTM systems, German to English
+#   paper    the paper's four LSTM systems, German to English, and two of them English to German
 #   outside  an audit of DeepL's published outputs, untuned t5-small and a small chat model
 # Without a PART, all three run. The tables are printed, and kept in WORK/PART/tables.txt.
 set -euo pipefail
 
 # The environment may replace any of these.
 : "${T5:=google-t5/t5-small}" "${LLM:=HuggingFaceTB/SmolLM2-135M-Instruct}"
-: "${SEEDS:=1 2}" "${CONTROL_SEEDS:=1}"  # those of SEEDS that get a control, and translate the documents
-: "${ITEMS:=500}" "${OUTSIDE_ITEMS:=500}" "${LLM_ITEMS:=20}"  # of each set
-: "${RANK_EVERY:=3}"  # ContraPro is ranked on every third item
-: "${SEARCH:=--beam 1 --precision int8}"
-: "${T5_FLAGS:=}" "${PAPER_FLAGS:=}"  # more flags of `ctx-fairseq run`
+: "${SEEDS:=1 2}"  # of the part t5
+: "${ITEMS:=2000}" "${OUTSIDE_ITEMS:=500}" "${LLM_ITEMS:=20}"  # of each set
+: "${SEARCH:=--beam 1 --precision int8}"  # of T5
+: "${T5_FLAGS:=}" "${PAPER_FLAGS:=--updates 4800}"  # more flags of `ctx-fairseq run`
 
 usage() { sed -n '3,7s/^# //p' "${BASH_SOURCE[0]}" >&2; exit 2; }
 (($# >= 2)) && [[ -d $1 ]] || usage
@@ -22,74 +21,96 @@ data=$1 work=$2 parts=("${@:3}")
 for part in "${parts[@]}"; do [[ $part =~ ^(t5|paper|outside)$ ]] || usage; done
 ctxpro=(--set "$data/ctxpro/gender-test.jsonl" --set "$data/ctxpro/formality-test.jsonl")
 contrapro=$data/contrastive/contrapro-test.jsonl
+sets=("${ctxpro[@]}" --set "$contrapro" --limit "$ITEMS" --contrastive "$work/ranked.jsonl")
 
-# join_sets LANG SET...: the sets' training text, with a blank line between them to end a document.
-join_sets() {
-    awk 1 "$data/$2/train.$1"
-    for name in "${@:3}"; do echo; awk 1 "$data/$name/train.$1"; done
+# training_text LANG: the training text of the three corpora, each with a blank line after it to end its last document.
+training_text() {
+    for name in subtitles talks chat; do awk 1 "$data/$name/train.$1"; echo; done
+}
+
+# excerpts LANG CONDITION: the excerpts of ctxpro/train for which an awk condition holds. It sees both languages.
+excerpts() {
+    local -A field=([de]=1 [en]=2)
+    paste "$data"/ctxpro/train.{de,en} | sed 's/^\t$//' | awk -v RS= -v ORS='\n\n' "$2" | cut -f "${field[$1]}"
+}
+
+# on_sets FOLDER SYSTEM SEED...: the tables of a system and its control on the test sets.
+on_sets() {
+    local name seed flags=()
+    for name in baseline "$2"; do
+        for seed in "${@:3}"; do
+            local results=$1/seed$seed/test/$name
+            flags+=(--audit "$name=$results.audit" --contrastive "$name=$results.contrastive.ranked-jsonl.json")
+            flags+=(--training "$name=$1/seed$seed/models/$name/model.pt")
+        done
+    done
+    ctx-fairseq evaluate "${flags[@]}" --table all
+}
+
+# translate MODEL SOURCE OUTPUT FLAG...: unless the output is there already.
+translate() {
+    [[ -s $3 ]] || ctx-fairseq translate "$1" "$2" --keep-lines -o "$3" "${@:4}"
 }
 
 t5() {
-    local corpus=$out/corpus ranked=$out/contrapro-ranked.jsonl names=(baseline 3+3)
-    local audits=() rankings=() training=() name seed text
-    local -A seeds=([baseline]=$CONTROL_SEEDS [3+3]=$SEEDS)
-    mkdir -p "$corpus"
-    awk -v step="$RANK_EVERY" '(NR - 1) % step == 0' "$contrapro" > "$ranked"
+    local first=$out/seed${SEEDS%% *} name text
     for lang in en de; do
-        join_sets $lang subtitles talks chat ctxpro > "$corpus/train.$lang"
+        { training_text $lang; awk 1 "$data/ctxpro/train.$lang"; } > "$corpus/train.$lang"
         # The recipe's own report is not needed, so it gets only a few lines to translate.
         head -n 10 "$data/tv/valid.$lang" | tee "$corpus/valid.$lang" > "$corpus/test.$lang"
     done
-    for seed in $SEEDS; do
-        [[ " $CONTROL_SEEDS " == *" $seed "* ]] && control=--baseline || control=--no-baseline
-        ctx-fairseq run focus "$T5" "$corpus" --work "$out" --seed "$seed" $control --no-report \
-            --search "$SEARCH" $T5_FLAGS >&2
-    done
+    ctx-fairseq run focus "$T5" "$corpus" --work "$out" --seeds "${SEEDS// /,}" "${sets[@]}" --search "$SEARCH" \
+        --no-report $T5_FLAGS >&2
+    on_sets "$out" 3+3 $SEEDS
 
-    for name in "${names[@]}"; do
-        for seed in ${seeds[$name]}; do
-            local model=$out/seed$seed/models/$name/model.pt results=$out/seed$seed/$name
-            ctx-fairseq audit "$model" "${ctxpro[@]}" --set "$contrapro" --limit "$ITEMS" $SEARCH --no-probabilities \
-                -o "$results.audit" >&2
-            [[ -s $results.ranked.json ]] ||
-                ctx-fairseq contrastive "$model" "$ranked" --precision int8 --json > "$results.ranked.json"
-            audits+=(--audit "$name=$results.audit") rankings+=(--contrastive "$name=$results.ranked.json")
-            training+=(--training "$name=$model")
-        done
-    done
-
-    ctx-fairseq evaluate "${audits[@]}" "${rankings[@]}" "${training[@]}" --table all
     for text in tv/valid talks/test; do
         local systems=()
-        for name in "${names[@]}"; do
-            systems+=(--system "$name")
-            for seed in $CONTROL_SEEDS; do
-                local model=$out/seed$seed/models/$name/model.pt output=$out/seed$seed/$name.${text%/*}.de
-                [[ -s $output ]] || ctx-fairseq translate "$model" "$data/$text.en" --keep-lines $SEARCH -o "$output"
-                systems+=("$output")
-            done
+        for name in baseline 3+3; do
+            translate "$first/models/$name/model.pt" "$data/$text.en" "$first/$name.${text%/*}.de" $SEARCH
+            systems+=(--system "$name" "$first/$name.${text%/*}.de")
         done
         echo "== $text"
         ctx-fairseq evaluate --source "$data/$text.en" --reference "$data/$text.de" "${systems[@]}" --table all
     done
 }
 
+# lstm PAIR RECIPE FLAG...: a 2+2 window has twice the target text, so with half as many units it trains on as much.
+lstm() {
+    local units=64
+    [[ $2 == 2+2 ]] && units=32
+    ctx-fairseq run "$2" "$corpus" --pair "$1" --work "$out/$1" --clean --units $units "${@:3}" $PAPER_FLAGS
+}
+
 paper() {
-    local corpus=$out/corpus name
-    mkdir -p "$corpus"
+    local run=$out/de-en/seed1 name systems=()
     for lang in de en; do
-        join_sets $lang subtitles talks chat > "$corpus/train.$lang"
+        # Every third excerpt is held out. Those of them that have "they" or "them" are the test of plural "sie".
+        { training_text $lang; excerpts $lang 'NR % 3'; } > "$corpus/train.$lang"
+        excerpts $lang 'NR % 3 == 0 && /\t([^\n]*[^a-z\n])?[Tt]he[ym][^a-z]/' > "$out/sie.$lang"
         cat "$data/tv/valid.$lang" > "$corpus/valid.$lang"
         cat "$data/subtitles/test.$lang" > "$corpus/test.$lang"
     done
-    for name in baseline 2+1-prefix 2+1-break; do
-        ctx-fairseq run $name "$corpus" --work "$out" --clean --no-report $PAPER_FLAGS >&2
-    done
-    ctx-fairseq run 2+2 "$corpus" --work "$out" --clean $PAPER_FLAGS  # reports on all four
+    for name in baseline 2+1-prefix 2+1-break; do lstm de-en $name --no-report >&2; done
+    lstm de-en 2+2  # reports on all four
     for name in 2+1-prefix 2+1-break 2+2; do
         echo "== $name"
-        ctx-fairseq analyze "$out/seed1/test/$name.jsonl.gz"
+        ctx-fairseq analyze "$run/test/$name.jsonl.gz"
     done
+
+    echo "== sie"
+    for name in baseline 2+1-prefix 2+1-break 2+2; do
+        translate "$run/models/$name/model.pt" "$out/sie.de" "$run/$name.sie.en" --plain --beam 8
+        systems+=(--system "$name" "$run/$name.sie.en")
+    done
+    for name in shuffle no; do
+        translate "$run/models/2+2/model.pt" "$out/sie.de" "$run/$name.sie.en" --plain --beam 8 --$name-context
+        systems+=(--system "2+2-$name-context" "$run/$name.sie.en")
+    done
+    ctx-fairseq evaluate --source "$out/sie.de" --reference "$out/sie.en" "${systems[@]}" --table 8 --table 8-tests
+
+    echo "== English to German"
+    for name in baseline 2+2; do lstm en-de $name "${sets[@]}" --no-report >&2; done
+    on_sets "$out/en-de" 2+2 1
 }
 
 outside() {
@@ -105,8 +126,10 @@ outside() {
     ctx-fairseq audit "$LLM" -s en -t de --context 2+2 "${ctxpro[@]}" --limit "$LLM_ITEMS" -o "$out/llm"
 }
 
+mkdir -p "$work"
+awk 'NR % 3 == 1' "$contrapro" > "$work/ranked.jsonl"  # ContraPro is ranked on every third item
 for part in "${parts[@]}"; do
-    out=$work/$part
-    mkdir -p "$out"
+    out=$work/$part corpus=$work/$part/corpus
+    mkdir -p "$corpus"
     $part | tee "$out/tables.txt"
 done

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.pretrained import ENGLISH, GERMAN, build_model
 from support.processes import ROOT
-from support.programs import run_script, write_lines
+from support.programs import lines_of, run_script, write_lines
 
 SCRIPT = ROOT / "recipes/study.sh"
 SEARCH = "--beam 1 --max-len-b 3"
@@ -27,6 +27,9 @@ def write_data(data):
         for split in ("train", "valid", "test"):
             for lang, lines in (("en", ENGLISH), ("de", GERMAN)):
                 write_lines(data / folder / f"{split}.{lang}", [*lines[:2], "", *lines[2:], *lines[:2]])
+    for lang, lines, plural in (("en", ENGLISH, "I see them."), ("de", GERMAN, "Ich sehe sie.")):
+        held_out = [lines[0], plural, ""]  # every third excerpt; the last one has no plural
+        write_lines(data / f"ctxpro/train.{lang}", [*[*lines, "", *lines, "", *held_out] * 2, *[*lines[:2], ""] * 3])
     sources = [["The lamp is new.", "It is."], ["Where are they?", "I like it."]]
     for name, words in (("gender", ["sie", "es"]), ("formality", ["du", "euch"])):
         items = [{"source": source, "expected": word} for source, word in zip(sources, words, strict=True)]
@@ -50,6 +53,9 @@ def test_every_part_writes_its_tables(programs):
     t5, paper, outside = (Path("my work", part, "tables.txt").read_text("utf-8") for part in ("t5", "paper", "outside"))
     assert all(word in t5 for word in ("baseline", "3+3", "gender-test", "contrapro-test", "== talks/test"))
     assert all(word in paper for word in ("baseline", "== 2+1-prefix", "== 2+1-break", "== 2+2", "chrF3"))
+    assert all(word in paper for word in ("2+2-shuffle-context", "could find", "== English to German", "gender-test"))
+    assert lines_of("my work/paper/sie.de") == [GERMAN[0], "Ich sehe sie.", ""] * 2
+    assert "Ich sehe sie." not in lines_of("my work/paper/corpus/train.de")
     assert "100.0" in outside and outside.count(f"== {model}") == 2
 
 
