@@ -76,7 +76,8 @@ def add_search_arguments(parser: argparse.ArgumentParser, without: Container[str
         if isinstance(default, bool):
             group.add_argument(flag, action="store_true", help=help)
         elif name in choices:
-            group.add_argument(flag, choices=choices[name], help=f"{help} (default: {default})")
+            pretrained = ", or own for a pretrained model without --plain" * (name == "target_context")
+            group.add_argument(flag, choices=choices[name], help=f"{help} (default: {default}{pretrained})")
         else:
             kind, shown = (float, help) if default is None else (type(default), f"{help} (default: {default})")
             group.add_argument(flag, type=kind, metavar="N" if kind is int else "X", help=shown)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ctx_fairseq.data.checkpoints import checkpoint_paths
@@ -21,7 +21,7 @@ class Checkpoint:
     batch_size = 1000  # windows in a call, which the search sorts into batches
 
     def __init__(self, path: str, plain: bool = False, **options: Any) -> None:
-        model = self.model = Translator.load(path, **options)
+        model = self.model = replace(Translator.load(path, **options), prefers_own_context=False)  # the audit decides
         self.plain, self.window, self.score, self.tokenizer = plain, model.window, model.score, model.tokenizer
         self.source_lang, self.target_lang = model.source_lang, model.target_lang
         weights = list(map(file_digest, checkpoint_paths(path)))

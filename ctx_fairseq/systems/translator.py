@@ -56,6 +56,7 @@ class Translator:
 
     task: ContextTranslationTask
     searcher: Searcher
+    prefers_own_context: bool = False  # outside the plain search, unless a call names another target context
 
     @classmethod
     def load(
@@ -92,7 +93,10 @@ class Translator:
             model.to("cuda" if torch.cuda.is_available() and not cpu else "cpu").eval()
             if attention_layer is not None:
                 contract_of(model).set_attention_layer(attention_layer)
-        return cls(task, replace(task.build_searcher(models, settings), max_tokens=max_tokens, batch_size=batch_size))
+        searcher = replace(task.build_searcher(models, settings), max_tokens=max_tokens, batch_size=batch_size)
+        # A briefly tuned model often loses a break when it writes the whole window, and the line then gets no context.
+        prefers_own = task.lexicon.is_pretrained and task.window.target > 1 and "target_context" not in search
+        return cls(task, searcher, prefers_own)
 
     def __post_init__(self) -> None:
         self._source, self._target = Codec.pair(self.task.lexicon, self.searcher.framing)
@@ -261,6 +265,8 @@ class Translator:
         refuse_unknown_pair(self.searcher.models, self.task.lexicon)
         if plain and split_sentences:
             raise InputError("--plain takes each line as one unit, so it conflicts with --split-sentences")
+        if self.prefers_own_context and not plain:
+            search = {"target_context": "own", **search}
         searcher = replace(self.searcher, settings=replace(self.searcher.settings, **search))
         return LineTranslator(searcher, self.task.lexicon, self.task.identity.sentences, plain, split_sentences)
 

@@ -1,5 +1,7 @@
 """An imported model under fairseq's programs, and its export after training."""
 
+import json
+
 import pytest
 import torch
 
@@ -12,7 +14,7 @@ from ctx_fairseq.plugin.export_pretrained import export_pretrained
 from ctx_fairseq.systems.cache import cached_checkpoint
 from ctx_preprocessing.errors import InputError
 from support.pretrained import ENGLISH, GERMAN, Reference
-from support.programs import column, generate, ours, parameters, train, write_lines
+from support.programs import column, generate, lines_of, ours, parameters, train, write_lines
 
 
 @pytest.fixture
@@ -46,6 +48,13 @@ def test_a_tuned_model_learns_and_is_the_same_on_every_entry_point(tune, importe
         == after.translate(ENGLISH, plain=True)
         == average.translate(ENGLISH, plain=True)
     )
+
+
+def test_a_tuned_model_gets_its_own_translations_as_context_unless_told_otherwise(tune):
+    tuned = tune("flan-t5", "--context 2+2 --disable-validation", 1)
+    for flags, mode in (("", "own"), ("--plain", "free"), ("--target-context free", "free")):
+        ours(f"translate {tuned} text.en --max-len-b 3 --dump-attention dump.jsonl -o out.de {flags}")
+        assert {json.loads(line)["target_context"] for line in lines_of("dump.jsonl")} == {mode}
 
 
 @pytest.mark.parametrize("family, token", [("flan-t5", "<extra_id_0>"), ("marian", "_BREAK_"), ("m2m100", "_BREAK_")])
