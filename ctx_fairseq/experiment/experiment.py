@@ -93,7 +93,8 @@ class Experiment(Definition):
             expected = {*BUDGET, *context_flag_names(), "--seed", "--target-context"}
             if changes := first.settings().changes(other.settings(), ignore=expected):
                 tables += f"From {first.name} to {other.name}, not only the context changes: {'; '.join(changes)}.\n"
-        print(f"[{self.system}] done: {runs[0].results.file('.txt')}, {self.report_path}", file=sys.stderr)
+        made = runs[0].folder / "model.pt", runs[0].results.file(".txt"), self.report_path
+        print(f"[{self.system}] done: {', '.join(map(str, made))}", file=sys.stderr)
         return tables
 
     def _evaluate(self, systems: list[str], runner: Runner) -> str:

@@ -192,7 +192,8 @@ class Run:
         command += ["--finetune-from-model", self.parent] if self.parent else []
         command += ["--tensorboard-logdir", folder / "tensorboard"] if e.tensorboard else []
         updates, log, model = e.settings.updates, folder / "train.log", [folder / "model.pt"]
-        command += ["--save-dir", folder, "--no-epoch-checkpoints", "--keep-interval-updates", "4"]
+        kept = "1" if e.settings.combine == "last" else "4"
+        command += ["--save-dir", folder, "--no-epoch-checkpoints", "--keep-interval-updates", kept]
         command += ["--save-interval-updates", str(-(-updates // e.settings.savepoints)), "--log-format", "simple"]
         command += ["--log-interval", str(updates // 20 + 1 if updates < 2000 else 100), *self.learning]
         say = f"{self.label} training for {int(self.flags['--max-update']) or updates} updates; see {log}"
@@ -234,9 +235,10 @@ class Run:
         command += [results.file(".txt"), "--dump-attention", dump]
         step(DUMP, f"translating {e.split}", command, text, flags=flags, log=folder / f"{e.split}.log")
 
+        precision = ["--precision", search["--precision"]] if "--precision" in search else []
         for file, ending in zip(e.contrastive, self.endings, strict=False):
-            command = ["ctx-fairseq", "contrastive", *model, file, "--json"]
-            step(ending, f"scoring {file}", command, [Path(file)], stdout=results.file(ending))
+            command = ["ctx-fairseq", "contrastive", *model, file, *precision, "--json"]
+            step(ending, f"scoring {file}", command, [Path(file)], flags=precision, stdout=results.file(ending))
         if ".cxmi.json" in self.endings:
             command = ["ctx-fairseq", "cxmi", *model, *e.text_flags, "--dump", dump, "-o", results.file(".cxmi.json")]
             summary = folder / f"{e.split}.cxmi.txt"
