@@ -36,15 +36,20 @@ def ruled_out(tests: Sequence[Comparison]) -> str:
     return f"A gain of {' or of '.join(sorted(sizes))} is ruled out."
 
 
+def corrected(test: Comparison) -> str:
+    """Why a difference is not shown, although its interval may leave out 0."""
+    return f" The gap is not significant once {test.tests} tests are corrected for." * (test.p < ALPHA)
+
+
 def power(test: Comparison) -> str:
     """What a test that found nothing could have found, and what it would take."""
-    figure, unit = test.figure, _unit(test)
-    found = f"only a gain of about {test.detectable:.1f} {unit}" if test.detectable < 100 else "no gain of any size"
-    corrected = f"That is not significant once {test.tests} tests are corrected for. " * (test.p < ALPHA)
+    size, sought = f"{test.detectable:.1f}", f"{test.sought:.1f}"
+    found = f"could have found only a gain of about {size} {_unit(test)}"
+    found = found if test.detectable < 100 else "is too small to find any gain"
     if test.gain.needs_seeds:
-        return f"{corrected}With so few runs, this test could have found {found}; more seeds would help most."
-    needed = f"about {test.needed:,} would find one of {test.sought:.1f}"
-    return f"{corrected}With {figure.count:,} {figure.noun}, this test could have found {found}; {needed}."
+        return f"{corrected(test)} With so few runs, this test {found}; more seeds would help most.".lstrip()
+    needed = f"about {test.needed:,} would {'settle it' if size == sought else f'find one of {sought}'}"
+    return f"{corrected(test)} With {test.figure.count:,} {test.figure.noun}, this test {found}; {needed}.".lstrip()
 
 
 def listed(names: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from .comparisons import CXMI, Answer, Comparison
-from .phrases import amounts, listed, power, ruled_out, shifted_prior
+from .phrases import amounts, corrected, listed, power, ruled_out, shifted_prior
 from .quality.budgets import TOLERANCE, Budget
 from .significance import Difference
 from .tabular import Table, p_text, printable, to_html
@@ -107,7 +107,8 @@ def reach_verdict(systems: Sequence[Evidence], comparisons: Sequence[Comparison]
         summary += [f"Reason: {verdict.conclusion}"] * (verdict.context_is_reason not in (None, "not measured"))
         for finding in verdict.findings:
             if finding.key == "context" and (judge.system.controls or judge.system.fallen_back):
-                summary.append(f"Use of context: {finding.answer}. {finding.evidence}")
+                whose = f" by {judge.system.name}" * (sum(bool(one.controls) for one in systems) > 1)
+                summary.append(f"Use of context{whose}: {finding.answer}. {finding.evidence}")
                 summary += [judge.against_controls(part, finding.evidence) for part in PARTS if not systems[1:]]
             elif finding.key in ("cxmi", "contrastive"):
                 summary.append(f"Probabilities: {finding.evidence}")
@@ -133,7 +134,8 @@ def _part_summary(judges: Sequence["_Judge"], part: str) -> list[str]:
             alike.append(_most_promising(its))
     if alike:
         typical = sorted(alike, key=lambda test: test.detectable)[len(alike) // 2]
-        lines.append(f"- {listed([test.system for test in alike])}: no difference is shown. {power(typical)}")
+        names = listed([test.system for test in alike])
+        lines.append(f"- {names}: no difference from {baseline.name} is shown. {power(typical)}")
     return lines
 
 
@@ -186,7 +188,7 @@ class _Judge:
         best = _most_promising(tests)
         evidence = f"No difference between {self.system.name} and {self.baseline.name} is shown: {amounts([best])}."
         if best.answer == "no":
-            return Finding(key, question, "no", f"{evidence} {ruled_out(tests)}", figures)
+            return Finding(key, question, "no", f"{evidence}{corrected(best)} {ruled_out(tests)}", figures)
         return Finding(key, question, "not shown", f"{evidence} {power(best)}", figures, best.needed)
 
     def _claim(self, direction: str) -> str:
@@ -321,10 +323,11 @@ def _caveats(systems: Sequence[Evidence], verdicts: Sequence[SystemVerdict]) -> 
         if s.unequal
     ]
     if caveats:
-        caveats.append(
-            f"A verdict needs the same target tokens, within {TOLERANCE:.0%}, in batches of the same size. "
-            "A recipe with --baseline trains such a baseline, and --overwrite lets it replace this one."
-        )
+        advice = "A recipe with --baseline trains such a baseline, and --overwrite lets it replace this one."
+        if all(s.unequal[1].updates * TOLERANCE < 1 for s in others if s.unequal):
+            advice += " With so few updates it may miss that mark, so train for longer."
+        needs = f"A verdict needs the same target tokens, within {TOLERANCE:.0%}, in batches of the same size."
+        caveats.append(f"{needs} {advice}")
     compared = [s for s in systems if not s.unequal]
     single = [s.name for s in compared if s.runs == 1]
     if not compared[1:]:

@@ -65,7 +65,7 @@ _TERMS: dict[tuple[str, ...], str] = {
     "lower-cased words. Ours also tells Sie from sie, and counts an output that offers rival words as wrong.",
 }
 _ROOM = 100  # characters of a summary that leave room for the verdict beside it
-_TOPIC = re.compile(rf"^(?:{'|'.join(PARTS.values())}|Reason|Use of context|Probabilities)(?=[:,])")
+_TOPIC = re.compile(rf"^(?:{'|'.join(PARTS.values())}|Reason|Use of context|Probabilities)(?=[:,]| by )")
 
 
 def explanation(heading: str) -> str | None:

@@ -5,6 +5,10 @@ import json
 import pytest
 
 from ctx_fairseq import evaluate
+from ctx_fairseq.analysis.comparisons import Comparison
+from ctx_fairseq.analysis.phrases import power
+from ctx_fairseq.analysis.quality.measure import Figure
+from ctx_fairseq.analysis.significance import Difference
 from support.dumps import system_dump, write
 from support.toy_systems import UNITS, toy_system, write_cxmi, write_units
 
@@ -174,3 +178,21 @@ def test_single_runs_are_compared_only_as_outputs(verdict):
     sentences = verdict(toy_system("new", uses_context=True, seeds=[1]), seeds=[1])["sentences"]
     assert sentences[0].startswith("Overall quality: This output of new scores higher than that of base")
     assert "better than base" not in " ".join(sentences)
+
+
+@pytest.mark.parametrize(
+    "gain, ending",
+    [
+        (
+            Difference(5.0, 1.5, 8.5, 0.06),
+            "could have found only a gain of about 5.0 points on it; about 150 would settle it.",
+        ),
+        (
+            Difference(20.0, -80.0, 120.0, 0.7),
+            "this test is too small to find any gain; about 5,100 would find one of 20.0.",
+        ),
+    ],
+)
+def test_what_a_test_could_have_found_is_said_without_a_riddle(gain, ending):
+    figure = Figure("it", "it", "discourse", {}, 100, "cases")
+    assert power(Comparison("b", "baseline", figure, {"a": gain})).endswith(ending)

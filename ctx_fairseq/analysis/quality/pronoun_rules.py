@@ -206,7 +206,7 @@ class PronounRules:
                 in_reference = sum(len(t.target.findall(reference)) for t in omitted)
                 in_source = others + sum(len(t.rivals.findall(source)) for t in omitted)
                 in_output = sum(has[name] for name in self._omits[occurrence.label])
-                verdicts.append(bool(output.strip()) and in_output <= max(in_reference, in_source))
+                verdicts.append(any(map(str.isalnum, output)) and in_output <= max(in_reference, in_source))
         if any(verdicts) and self._hedges(occurrences, has, source, reference, output):
             return [verdict and False for verdict in verdicts]
         return verdicts

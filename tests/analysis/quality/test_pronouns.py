@@ -39,6 +39,7 @@ def test_classes(source, reference, labels):
         ("Gießen Sie!", "Water!", "Pour!", [True]),
         ("Gießen Sie!", "Water!", "Water you!", [False]),
         ("Gießen Sie!", "Water!", "", [False]),
+        ("Gießen Sie!", "Water!", ".", [False]),
         ("Gieß sie und dünge sie.", "Water them and feed them.", "Water them and feed her.", [True, False]),
     ],
 )
