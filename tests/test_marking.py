@@ -4,6 +4,7 @@ import json
 import shutil
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ import torch
 from ctx_fairseq.analysis.quality.pronoun_rules import DEFAULT_RULES
 from ctx_fairseq.data import indexed as units
 from ctx_fairseq.data.dataset import WindowDataset
-from ctx_fairseq.data.focus import Focus, pronoun_ids
+from ctx_fairseq.data.focus import Focus, Pronouns
 from ctx_fairseq.data.folder import DataFolder
+from ctx_fairseq.data.lexicon import PAD, SPECIAL_SYMBOLS, TokenIds
 from ctx_fairseq.data.windows import Framing, Window, Windows
 from ctx_fairseq.experiment import marking
 from ctx_fairseq.experiment.dialogues import NOUNS
@@ -85,17 +87,25 @@ def test_forms_of_address_are_marked_where_a_title_or_an_earlier_line_shows_them
 
 
 @pytest.mark.parametrize(
-    "tokenization, symbols",
-    [(Pipeline, ["e@@", "er@@", "Er", "erst", "es", "."]), (SentencePiece, ["▁e", "er", "▁Er", "▁erst", "▁es", "."])],
+    "tokenization, pieces, wanted",
+    [
+        (Pipeline, "Er er@@ st e@@ s . e@@ s@@ sen", "Er e@@ s"),
+        (SentencePiece, "▁Er ▁ er st ▁ e s . ▁ e s sen", "▁Er ▁ e s"),
+    ],
 )
-def test_only_whole_pronouns_are_chosen_between(tokenization, symbols):
-    assert pronoun_ids({"er", "es"}, symbols, tokenization) == [2, 4]
+def test_a_pronoun_of_several_pieces_is_chosen_too_but_not_the_start_of_another_word(tokenization, pieces, wanted):
+    token_ids = TokenIds([*SPECIAL_SYMBOLS, *dict.fromkeys(pieces.split())])
+    spelling = SimpleNamespace(words=tokenization.words, encode=lambda line: wanted.split())
+    pronouns, unit = Pronouns({"er", "es"}, token_ids, spelling), token_ids.encode(pieces.split()).ids
+    kept = pronouns.within(np.array([*unit[:-1], token_ids.break_id, *unit]))
+    assert [token_ids.symbols[piece] for piece in kept if piece != PAD] == wanted.split() * 2
+    assert set(pronouns.ids) == set(kept) - {PAD}
 
 
 def test_the_choice_is_weighted_and_the_writing_of_a_pronoun_is_not():
     def extra_loss(*probabilities):
         plain = Objective(torch.arange(2), torch.tensor([1, 0]), torch.ones(2), 0.0)
-        weighted = plain._replace(choice=Choice(torch.tensor([1, 2]), 3))
+        weighted = plain._replace(choice=Choice(torch.tensor([1, 2]), torch.tensor([1, 0]), 3))
         log_probs = torch.tensor([probabilities] * 2).log()
         return float(weighted.loss(log_probs)[0] - plain.loss(log_probs)[0])
 
@@ -109,7 +119,9 @@ def test_training_weights_the_choice_between_the_marked_pronouns(small, monkeypa
     monkeypatch.setattr(criterion, "Objective", lambda *args: seen.append(Objective(*args)) or seen[-1])
     train(small, "model", "--focus 1 --focus-weight 4 --disable-validation", 1)
     pronouns = json.loads(next(Path(small).glob("*.focus.json")).read_text())["pronouns"]
-    assert {symbols[word].lower() for word in seen[0].choice.words} == set(pronouns) and seen[0].choice.weight == 3
+    choice = seen[0].choice
+    assert {symbols[piece].lower() for piece in choice.pieces} >= set(pronouns) and choice.weight == 3
+    assert set() < {symbols[piece].lower() for piece in choice.chosen if piece != PAD} <= set(pronouns)
     with pytest.raises(InputError, match="--focus-weight goes with --focus"):
         train(small, "other", "--focus-weight 4")
 

@@ -90,8 +90,9 @@ class WindowDataset(FairseqDataset):
         }
         if targets:
             batch["target_context"] = torch.tensor([sample["target_context"] for sample in samples])
-            if self.focus and self.focus.pronouns:
-                batch["pronouns"] = torch.tensor(self.focus.pronouns)
+            if pronouns := self.focus and self.focus.pronouns:
+                batch["pronoun_ids"] = torch.tensor(pronouns.ids)
+                batch["pronoun_target"] = self.collation.pad([pronouns.within(target) for target in targets])
         return batch
 
     @property

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from ctx_preprocessing.errors import InputError
 from ctx_preprocessing.files import write_text
 from ctx_preprocessing.stored import newest, read_json
 from ctx_preprocessing.tokenization import Tokenization
+
+from .lexicon import EOS, PAD, UNK, TokenIds, Tokens
 
 
 class Marks(NamedTuple):
@@ -42,17 +45,28 @@ def marks_digest(shards: Sequence[Marks]) -> str:
     return hashlib.sha256(json.dumps([marks.units.tolist() for marks in shards]).encode()).hexdigest()
 
 
-def pronoun_ids(pronouns: Collection[str], symbols: Sequence[str], tokenization: Tokenization) -> list[int]:
-    """The ids of the pieces that are one of the ``pronouns``, with or without a capital.
+class Pronouns:
+    """The target words between which --focus-weight weights the choice, with or without a capital.
 
-    A piece that can be only a word's start or end, such as ``er@@``, is left out: twice in a row it is not two words.
+    ``ids`` are all their pieces. A word may have several: T5 spells *ihn* as ``▁ihn``, but *es* as ``▁ e s``.
     """
-    ids = []
-    for number, symbol in enumerate(symbols):
-        words = tokenization.words([symbol, symbol])
-        if len(words) == 2 and words[0][1].lower() in pronouns:
-            ids.append(number)
-    return ids
+
+    def __init__(self, words: Collection[str], token_ids: TokenIds, tokenization: Tokenization) -> None:
+        self.words, self.token_ids, self.tokenization = words, token_ids, tokenization
+        line = " ".join(f"{word} {word.capitalize()}" for word in words)  # a truecaser spares all but the first word
+        self.ids = sorted(set(token_ids.encode(tokenization.encode(f"{line} {line}")).ids.tolist()) - {EOS, UNK})
+
+    def within(self, ids: np.ndarray) -> np.ndarray:
+        """A window's target ``ids``, with padding in the place of those that are no part of a pronoun."""
+        kept = np.full_like(ids, PAD)
+        ends = np.flatnonzero((ids == EOS) | (ids >= self.token_ids.break_id)).tolist()
+        for start, end in pairwise([-1, *ends]):  # one unit at a time
+            unit, kept_of_unit = ids[start + 1 : end], kept[start + 1 : end]
+            words = self.tokenization.words(self.token_ids.pieces(Tokens(unit, {})))
+            for (first, word), (after, _) in pairwise([*words, (len(unit), "")]):
+                if word.lower() in self.words:
+                    kept_of_unit[first:after] = unit[first:after]
+        return kept
 
 
 class Focus(NamedTuple):
@@ -61,7 +75,7 @@ class Focus(NamedTuple):
     marked: np.ndarray
     share: float
     seed: int
-    pronouns: Sequence[int] = ()  # the ids between which --focus-weight weights the choice
+    pronouns: Pronouns | None = None
 
     def draw(self, units: int, epoch: int) -> tuple[np.ndarray, np.ndarray]:
         """The epoch's units, as many as the corpus has, and each one's round. The seed and the epoch decide both.

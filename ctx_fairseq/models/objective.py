@@ -18,17 +18,18 @@ CPU_CHUNK, GPU_CHUNK = 288, 4096
 
 
 class Choice(NamedTuple):
-    """An extra loss on the tokens that are one of some ``words``: -log p(the right word | it is one of them).
+    """An extra loss on the tokens that choose between some ``pieces``: -log p(the right piece | it is one of them).
 
     Counting such tokens' ordinary loss several times would also teach a model to write them where none belongs.
     """
 
-    words: Tensor  # [S] their ids
+    pieces: Tensor  # [S] their ids
+    chosen: Tensor  # [N] each token's id, or one that is not among the pieces if the token is no such choice
     weight: float
 
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """From the logits [N,S] that the N ``targets`` give to the words."""
-        return -self.weight * logits.float().log_softmax(dim=1)[targets[:, None] == self.words].sum()
+    def loss(self, logits: Tensor) -> Tensor:
+        """From the logits [N,S] that the N tokens give to the pieces."""
+        return -self.weight * logits.float().log_softmax(dim=1)[self.chosen[:, None] == self.pieces].sum()
 
 
 class Objective(NamedTuple):
@@ -51,7 +52,7 @@ class Objective(NamedTuple):
             losses = (1 - self.smoothing) * nll + self.smoothing / (log_probs.size(1) - 1) * wrong
         loss = (self.weights * losses).sum()
         if self.choice:
-            loss = loss + self.choice.loss(log_probs[:, self.choice.words], self.targets)
+            loss = loss + self.choice.loss(log_probs[:, self.choice.pieces])
         return loss, nll.detach()
 
 
@@ -61,7 +62,7 @@ def output_loss(
     """`objective.loss` of the logits features [N,E] @ weight.T + bias."""
     loss, nll = _OutputLoss.apply(features.float(), weight, bias, objective, dtype, torch.is_grad_enabled())
     if choice := objective.choice:
-        loss = loss + choice.loss(features @ weight[choice.words].T + bias[choice.words], objective.targets)
+        loss = loss + choice.loss(features @ weight[choice.pieces].T + bias[choice.pieces])
     return loss, nll
 
 

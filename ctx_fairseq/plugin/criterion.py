@@ -51,7 +51,10 @@ class ContextCrossEntropy(FairseqCriterion):
             current = real.cumsum(dim=1) > sample["target_context"][:, None]
         current = current.flatten()[positions]
         weights = torch.where(current, 1.0, self.context_discount)
-        choice = Choice(sample["pronouns"], self.task.cfg.focus_weight - 1) if "pronouns" in sample else None
+        choice = None
+        if "pronoun_ids" in sample:
+            chosen = sample["pronoun_target"].flatten()[positions]
+            choice = Choice(sample["pronoun_ids"], chosen, self.task.cfg.focus_weight - 1)
         objective = Objective(positions, target.flatten()[positions], weights, self.label_smoothing, choice)
         loss, nll = contract_of(model).loss(model, sample["net_input"], objective)
 

@@ -21,7 +21,7 @@ from ctx_fairseq.compat import activate
 from ctx_fairseq.data.batches import Collation, drop_current_words
 from ctx_fairseq.data.checkpoints import save_checkpoint
 from ctx_fairseq.data.dataset import FairseqDictionary, WindowDataset
-from ctx_fairseq.data.focus import Focus, Marks, marks_digest, pronoun_ids, read_marks
+from ctx_fairseq.data.focus import Focus, Marks, Pronouns, marks_digest, read_marks
 from ctx_fairseq.data.folder import DataFolder
 from ctx_fairseq.data.identity import Identity, require_same_symbols
 from ctx_fairseq.data.lexicon import Lexicon
@@ -167,14 +167,13 @@ class ContextTranslationTask(TranslationTask):
         )
         logger.info("%s %s: %d units in %d documents", path, split, len(units.source), len(units.doc_starts))
 
-    def _weighted_pronouns(self, marks: Marks) -> list[int]:
+    def _weighted_pronouns(self, marks: Marks) -> Pronouns | None:
         if self.cfg.focus_weight == 1:
-            return []
-        tokenization = self.lexicon.target_pipeline
-        ids = pronoun_ids(marks.pronouns, self.lexicon.target_symbols, tokenization) if tokenization else []
-        if len(ids) < 2:
-            logger.warning("--focus-weight has no effect: it needs marks from rules, whose pronouns are single pieces")
-        return ids
+            return None
+        if not (marks.pronouns and (tokenization := self.lexicon.target_pipeline)):
+            logger.warning("--focus-weight has no effect: it needs marks that come from pronoun rules")
+            return None
+        return Pronouns(marks.pronouns, self.framing.target, tokenization)
 
     def _read_marks(self, path: str) -> Marks:
         folder, split = DataFolder(path, self.lexicon.source_lang, self.lexicon.target_lang), self.cfg.train_subset

@@ -103,7 +103,7 @@ def test_prefixes_of_uneven_lengths_are_read_at_once(model):
 def test_the_fast_loss_has_the_gradients_of_the_plain_forward(model):
     source, previous = batch()
     positions = previous.ne(PAD).flatten().nonzero()[:, 0]
-    choice = Choice(30 + positions[1::2], 2)
+    choice = Choice(30 + positions[1::2], 30 + positions, 2)
     objective = Objective(positions, 30 + positions, torch.linspace(0.5, 1, len(positions)), 0.1, choice)
     trained, results = [p for p in model.parameters() if p.requires_grad], []
     for model.arithmetic.plain in (False, True):
