@@ -165,8 +165,9 @@ def _class_result(label: str, outcomes: dict[str, np.ndarray], runs: dict[str, R
         tests[name] = PairedTest(lost, gained, statistic, p, mcnemar(lost, gained))
         if total and runs[name].samples:
             gain = difference(runs[name], runs[baseline])
-            runs_p, interval = gain.p if has_runs else None, (gain.low, gain.high)
-            tests[name] = replace(tests[name], runs_p=runs_p, interval=interval, detectable=gain.detectable(1))
+            runs_p, interval = gain.p if has_runs else None, (max(gain.low, -100), min(gain.high, 100))
+            detectable = gain.detectable(1) if gain.detectable(1) <= 100 else None  # too few cases show no gain at all
+            tests[name] = replace(tests[name], runs_p=runs_p, interval=interval, detectable=detectable)
     accuracy = {name: scored.mean if total else None for name, scored in runs.items()}
     return ClassResult(label, total, accuracy, tests, {name: scored.sd for name, scored in runs.items()})
 

@@ -89,6 +89,16 @@ def test_each_class_has_an_interval_which_takes_documents_as_items(command, betw
     assert test["detectable"] == approx((high - 20) * (1.96 + 0.8416) / 1.96, rel=1e-3)
 
 
+def test_an_interval_of_few_cases_stays_within_100_points(command):
+    write("src", "Ich sehe sie.", "Ich sehe sie.")
+    write("ref", "I see them.", "I see them.")
+    write("a", "I see her.", "I see them.")
+    write("b", "I see them.", "I see her.")
+    classes = command("evaluate --source src --reference ref a b --json")["pronouns"]["classes"]
+    test = next(entry for entry in classes if entry["label"] == PLURAL)["tests"]["b"]
+    assert test["interval"] == [-100, 100] and test["detectable"] is None
+
+
 def test_rules_for_another_pronoun(command):
     rules = {
         "name": "er",
