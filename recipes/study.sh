@@ -9,7 +9,7 @@ set -euo pipefail
 
 # The environment may replace any of these.
 : "${T5:=google-t5/t5-small}" "${LLM:=HuggingFaceTB/SmolLM2-135M-Instruct}"
-: "${SEEDS:=1 2}"  # of the part t5
+: "${SEEDS:=1 2}"  # of t5-small, and of the German-English baseline and 2+2; the other LSTMs have seed 1
 : "${ITEMS:=2000}" "${OUTSIDE_ITEMS:=500}" "${LLM_ITEMS:=20}"  # of each set
 : "${SEARCH:=--beam 1 --precision int8}"  # of T5
 : "${T5_FLAGS:=}" "${PAPER_FLAGS:=--updates 4800}"  # more flags of `ctx-fairseq run`
@@ -82,7 +82,7 @@ lstm() {
 }
 
 paper() {
-    local run=$out/de-en/seed1 name systems=()
+    local name model systems=() sie=(--source "$out/sie.de" --reference "$out/sie.en" --table 8 --table 8-tests)
     for lang in de en; do
         # Every third excerpt is held out. Those of them that have "they" or "them" are the test of plural "sie".
         { training_text $lang; excerpts $lang 'NR % 3'; } > "$corpus/train.$lang"
@@ -90,23 +90,28 @@ paper() {
         cat "$data/tv/valid.$lang" > "$corpus/valid.$lang"
         cat "$data/subtitles/test.$lang" > "$corpus/test.$lang"
     done
-    for name in baseline 2+1-prefix 2+1-break; do lstm de-en $name --no-report >&2; done
-    lstm de-en 2+2  # reports on all four
+    lstm de-en baseline --seeds "${SEEDS// /,}" --no-report >&2
+    for name in 2+1-prefix 2+1-break; do lstm de-en $name --no-report >&2; done
+    lstm de-en 2+2 --seeds "${SEEDS// /,}" --no-baseline  # reports on all four
     for name in 2+1-prefix 2+1-break 2+2; do
         echo "== $name"
-        ctx-fairseq analyze "$run/test/$name.jsonl.gz"
+        ctx-fairseq analyze "$out/de-en/seed1/test/$name.jsonl.gz"
     done
 
     echo "== sie"
     for name in baseline 2+1-prefix 2+1-break 2+2; do
-        translate "$run/models/$name/model.pt" "$out/sie.de" "$run/$name.sie.en" --plain --beam 8
-        systems+=(--system "$name" "$run/$name.sie.en")
+        systems+=(--system "$name")
+        for model in "$out"/de-en/seed*/models/$name; do
+            translate "$model/model.pt" "$out/sie.de" "$model.sie.en" --plain --beam 8
+            systems+=("$model.sie.en")
+        done
     done
-    for name in shuffle no; do
-        translate "$run/models/2+2/model.pt" "$out/sie.de" "$run/$name.sie.en" --plain --beam 8 --$name-context
-        systems+=(--system "2+2-$name-context" "$run/$name.sie.en")
+    ctx-fairseq evaluate "${systems[@]}" "${sie[@]}"
+    for model in "$out"/de-en/seed*/models/2+2; do
+        echo "== sie, ${model#"$out/"} against itself"
+        translate "$model/model.pt" "$out/sie.de" "$model.shuffled.en" --plain --beam 8 --shuffle-context
+        ctx-fairseq evaluate --system shuffled "$model.shuffled.en" --system true "$model.sie.en" "${sie[@]}"
     done
-    ctx-fairseq evaluate --source "$out/sie.de" --reference "$out/sie.en" "${systems[@]}" --table 8 --table 8-tests
 
     echo "== English to German"
     for name in baseline 2+2; do lstm en-de $name "${sets[@]}" --no-report >&2; done
