@@ -5,6 +5,7 @@ Callers get either from `contract_of`. Shapes: B sentences, K hypotheses each, S
 """
 
 import inspect
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -46,6 +47,7 @@ class ModelContract(ABC):
     reads_spellings = False  # whether it takes `src_spellings` and `src_spelled`, the letters of unknown words
     always_gives_attention = False
     reads_uneven_prefixes = False  # whether the sentences of a search may be at different positions
+    longest_window = math.inf  # source tokens whose translation it can finish, if that has breaks in it
 
     @abstractmethod
     def set_up(self, precision: str, collation: Collation) -> Collation:

@@ -1,6 +1,7 @@
 """Translation in which each unit comes with the units round it (Tiedemann and Scherrer, 2017, section 4)."""
 
 import logging
+import math
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -265,8 +266,10 @@ class ContextTranslationTask(TranslationTask):
     # Decoding
 
     def build_searcher(self, models: Sequence[Any], settings: SearchSettings) -> Searcher:
-        writes_context = self.identity.writes_context and self.window.marker != UNMARKED
-        return Searcher(models, self.framing, self.collation, settings, self.cfg.precision, writes_context)
+        has_breaks = self.window.marker != UNMARKED
+        writes_context = self.identity.writes_context and has_breaks
+        longest = min(contract_of(model).longest_window for model in models) if has_breaks else math.inf
+        return Searcher(models, self.framing, self.collation, settings, self.cfg.precision, writes_context, longest)
 
     def build_generator(
         self,

@@ -108,7 +108,7 @@ class Passage:
             others = [self._plan_after(searcher, unit, context) for unit in units if unit not in self._own]
             found = iter(self._search(searcher, others))
             return [self._own[unit] if unit in self._own else next(found) for unit in units]
-        plans = [self._plan(searcher, unit, self.windows.context.item(unit)) for unit in units]
+        plans = [self._plan(searcher, unit, self._context(searcher, unit)) for unit in units]
         if beginnings is not None:
             plans = [
                 plan._replace(request=replace(plan.request, prefix=ids))
@@ -133,6 +133,15 @@ class Passage:
         return reference if len(reference := self._reference(unit)) > 1 else self._translations.get(unit)
 
     # From units to requests
+
+    def _context(self, searcher: Searcher, unit: int) -> int:
+        """How many earlier units a search gets: the window's, less those that would keep the model from finishing."""
+        context, sizes = self.windows.context.item(unit), self.windows.source_units.sizes
+        while written := searcher.framing.target_context(context):
+            if sizes[unit - written : unit + 1].sum() <= searcher.longest_window:
+                break
+            context = written - 1
+        return context
 
     def _plan(self, searcher: Searcher, unit: int, context: int, before: Sequence[np.ndarray] | None = None) -> _Plan:
         """With ``context`` earlier source units. The target context is ``before``, or else is generated too."""
@@ -160,7 +169,8 @@ class Passage:
         So is a unit whose translation is None, with those before it.
         """
         framing, context = searcher.framing, self.windows.context.item(unit)
-        room = min(framing.max_target // 2, searcher.settings.max_len_b + 1) if room is None else room
+        if room is None:  # the unit is to be searched for, not scored
+            context, room = self._context(searcher, unit), min(framing.max_target // 2, searcher.settings.max_len_b + 1)
         while True:
             wanted = range(unit - framing.target_context(context), unit)
             before = [ids for other in wanted if (ids := translation(other)) is not None]

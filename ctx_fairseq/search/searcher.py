@@ -6,6 +6,7 @@ attention that source token j has received in all, and A, B and G are the flags 
     log P / ((5 + n) / 6)^A  +  B sum_j log min(C_j, 1)  -  G max(max_j C_j - 1, 0)
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -60,6 +61,7 @@ class Searcher:
     settings: SearchSettings
     precision: str = "auto"
     writes_context: bool = True  # whether the model can write its target context and a break; if not, that is forced
+    longest_window: float = math.inf  # source tokens that a target window may translate; older context is dropped
     keep_attention: bool = False
     max_tokens: int = MAX_TOKENS
     batch_size: int | None = None

@@ -57,6 +57,16 @@ def test_a_tuned_model_gets_its_own_translations_as_context_unless_told_otherwis
         assert {json.loads(line)["target_context"] for line in lines_of("dump.jsonl")} == {mode}
 
 
+@pytest.mark.parametrize("family, breaks", [("flan-t5", [0, 1, 1, 2]), ("marian", [0, 1, 2, 2])])
+def test_t5_is_given_less_context_rather_than_a_window_that_it_would_not_finish(tune, family, breaks):
+    tuned = tune(family, "--context 3+3 --disable-validation", 1)
+    pieces = len(Translator.load(tuned, cpu=True).task.lexicon.source_pipeline.encode("lamp"))
+    write_lines("long.en", [*[" ".join(["lamp"] * (30 // pieces))] * 3, "lamp"])
+    search = "--plain --target-context reference --reference text.de --max-len-b 3"
+    ours(f"translate {tuned} long.en {search} --dump-attention dump.jsonl -o out.de")
+    assert [json.loads(line)["source"].count("_BREAK_") for line in lines_of("dump.jsonl")] == breaks
+
+
 @pytest.mark.parametrize("family, token", [("flan-t5", "<extra_id_0>"), ("marian", "_BREAK_"), ("m2m100", "_BREAK_")])
 def test_an_exported_context_model_scores_windows_as_ours_does(tune, family, token):
     tuned = tune(family, "--context 2+2 --label-smoothing 0.1 --coword-dropout 0.1")

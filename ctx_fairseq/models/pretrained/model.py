@@ -135,6 +135,10 @@ class PretrainedModel(FastModel):
 
         built = cls(encoder, decoder, arithmetic)
         built.origin = origin
+        if config["model_type"] == "t5":
+            # Its pretraining targets, in which it met our break token, end after 114 tokens. So do its target windows,
+            # even in the middle of a word. A translation may have half as many tokens again as its source.
+            built.longest_window = 75
         built.register_buffer("tokenizer_files", torch.zeros(origin.tokenizer_bytes, dtype=torch.uint8))
         built.set_attention_layer(cfg.attention_layer)
         return built
