@@ -38,6 +38,7 @@ class Command:
         self.identity = {"command": self.words, "script": scripts}
         self._process: subprocess.Popen[bytes] | None = None
         self._answers, self._pause = 0, 0.0  # the seconds to wait for a stray line before the next request
+        self._gap = 0.05  # the most seconds between the lines of one answer
 
     def translate(self, windows: Sequence[TextWindow]) -> list[str]:
         return [self._answer(window) for window in windows]
@@ -73,8 +74,11 @@ class Command:
             self._fail("wrote an endless line", window, "it must end each answer with a line break")
         if not lines[0].endswith(b"\n"):
             self._fail("ended without an answer", window, "it is started once, and must answer until its input ends")
-        with suppress(queue.Empty):  # lines that follow at once belong to the same answer
-            while line := self._lines.get(timeout=min(0.001 + (time.monotonic() - asked) / 50, 0.05)):
+        # Lines that follow at once belong to the same answer. The quickest answer sets how soon that is: after a slow
+        # one, such as the first after a greeting, the next whole answer would pass for a part of it.
+        self._gap = min(self._gap, 0.001 + (time.monotonic() - asked) / 50)
+        with suppress(queue.Empty):
+            while line := self._lines.get(timeout=self._gap):
                 lines.append(line)
                 if len(lines) > _MOST_LINES:
                     self._fail("does not stop writing", window, "it must write one line for each request")
