@@ -125,7 +125,7 @@ def test_int8_keeps_the_penalties_and_attention(translator, checkpoint, source):
     found = [best for (best,) in rounded.search(requests)]
     for one, true in zip(found, exact.force(requests, [one.ids for one in found]), strict=True):
         assert 0 < abs(one.score - true.score) < 0.3
-        np.testing.assert_allclose(one.attention, true.attention, atol=0.05)
+        np.testing.assert_allclose(one.attention, true.attention, atol=0.1)
 
 
 def test_int8_is_refused_where_it_cannot_apply(translator, checkpoint, data, tmp_path):

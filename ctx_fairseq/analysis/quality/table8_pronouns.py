@@ -112,7 +112,7 @@ class Pronouns(Measure):
                 for name, right in outcomes.items()
             }
             if chosen:
-                runs = self.by_document(runs, [judgements[i].unit for i in chosen])
+                runs = dict(self.by_document(runs, [judgements[i].unit for i in chosen]))
             classes.append(_class_result(label, outcomes, runs, has_runs))
         return PronounResults(rules.name, list(verdicts), judgements, classes, has_runs, runs)
 
