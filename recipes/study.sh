@@ -95,7 +95,7 @@ paper() {
     lstm de-en 2+2 --seeds "${SEEDS// /,}" --no-baseline  # reports on all four
     for name in 2+1-prefix 2+1-break 2+2; do
         echo "== $name"
-        ctx-fairseq analyze "$out/de-en/seed1/test/$name.jsonl.gz"
+        ctx-fairseq analyze "$out/de-en/seed1/test/$name.jsonl.gz" --words yeah,yes,oh,he,she,it,they,you
     done
 
     echo "== sie"
