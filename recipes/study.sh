@@ -110,7 +110,7 @@ paper() {
     for model in "$out"/de-en/seed*/models/2+2; do
         echo "== sie, ${model#"$out/"} against itself"
         translate "$model/model.pt" "$out/sie.de" "$model.shuffled.en" --plain --beam 8 --shuffle-context
-        ctx-fairseq evaluate --system shuffled "$model.shuffled.en" --system true "$model.sie.en" "${sie[@]}"
+        ctx-fairseq evaluate --system true "$model.sie.en" --system shuffled "$model.shuffled.en" "${sie[@]}"
     done
 
     echo "== English to German"

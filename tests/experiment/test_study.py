@@ -53,7 +53,7 @@ def test_every_part_writes_its_tables(programs):
     t5, paper, outside = (Path("my work", part, "tables.txt").read_text("utf-8") for part in ("t5", "paper", "outside"))
     assert all(word in t5 for word in ("baseline", "3+3", "gender-test", "contrapro-test", "== talks/test"))
     assert all(word in paper for word in ("baseline", "== 2+1-prefix", "== 2+1-break", "== 2+2", "chrF3"))
-    assert all(word in paper for word in ("against shuffled", "could find", "== English to German", "gender-test"))
+    assert all(word in paper for word in ("sie/Sie, against true", "could find", "== English to German", "gender-test"))
     assert lines_of("my work/paper/sie.de") == [GERMAN[0], "Ich sehe sie.", ""] * 2
     assert "Ich sehe sie." not in lines_of("my work/paper/corpus/train.de")
     assert "100.0" in outside and outside.count(f"== {model}") == 2
